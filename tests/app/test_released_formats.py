@@ -1,0 +1,51 @@
+"""What a released version stored opens whole, and goes on as that version would have."""
+
+import json
+import shutil
+
+import pandas as pd
+import pytest
+
+from mos_app.report.building import results_of
+from mos_app.report.material import Options
+from support.needs import ROOT
+
+every_method = pytest.mark.parametrize("method", ["acr", "dcr", "ccr", "p835", "mushra", "ab"])
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return shutil.copytree(ROOT / "tests/fixtures/format-1", tmp_path / "stored")
+
+
+def clips(taken):
+    return [[stimulus.digest[:8] for stimulus in heard] for _, heard, _ in taken]
+
+
+@every_method
+def test_every_rating_is_read(stored, method):
+    expected = pd.read_csv(stored / f"{method}-ratings.csv", keep_default_na=False)
+    ratings = results_of(stored / method, Options(), objective=False).material.exported()
+    assert ratings[list(expected)].to_dict("records") == expected.to_dict("records")
+
+
+@every_method
+def test_a_listener_half_way_resumes_and_the_next_gets_the_same_trials(stored, run, method):
+    released = json.loads((stored / f"{method}-next.json").read_text())
+    running = run(stored / method)
+    running.now += 60
+    resumed = running.visitor()
+    resumed.client.set_cookie(f"mos-{running.study.record.name}", released["cookie"])
+    resumed.open()
+    assert clips(resumed.take()) == released["rest_of_session"]
+    newcomer = running.listener(invite=released["unused_invitation"])
+    assert clips(newcomer.take()) == released["next_session"]
+
+
+@every_method
+def test_lost_audio_is_made_again_to_the_byte(stored, run, method):
+    prepared = stored / method / "prepared"
+    before = {path.name: path.read_bytes() for path in prepared.iterdir()}
+    shutil.rmtree(prepared)
+    run(stored / method)
+    assert {path.name: path.read_bytes() for path in prepared.iterdir()} == before
