@@ -8,6 +8,7 @@ from scipy.signal import istft, resample_poly, stft
 
 from mos_analysis import score_signal
 from mos_analysis.objective.level import active_level_dbov
+from mos_analysis.objective.pesq_capacity import engine_holds
 from mos_analysis.objective.recognition import word_errors, words_of
 from mos_analysis.objective.summary import summarise
 from support.audio import RATE, noisy, speech
@@ -42,23 +43,59 @@ def test_level_ignores_pauses():
     )
 
 
-def test_many_speech_bursts_are_scored_in_pieces():
-    burst = np.pad(speech(seconds=0.35), 2400)
-    clean = np.tile(burst, 70)
-    result = score_signal(noisy(clean, 25), clean, RATE, metrics=["pesq_wb"])
-    short = clean[: 20 * len(burst)]
+def bursts(count):
+    return np.tile(np.pad(speech()[4000:9600], 2400), count)
+
+
+@pytest.mark.parametrize(
+    ("output", "reference"),
+    [
+        (NOISY[300:], CLEAN),
+        (np.pad(NOISY, (19200, 0)), CLEAN),
+        (NOISY[:-2500], CLEAN),
+        (np.pad(NOISY, (0, 9000)), CLEAN),
+        (np.concatenate([np.tile(CLEAN, 3), np.tile(NOISY, 3)]), np.tile(CLEAN, 6)),
+        (noisy(bursts(50), 25), bursts(50)),
+    ],
+    ids=["early", "late", "cut", "padded", "long and half noisy", "50 bursts"],
+)
+def test_pesq_is_the_packages_on_the_signals_as_they_are(output, reference):
+    result = score_signal(output, reference, RATE, metrics=["pesq_wb"])
+    assert result.values["pesq_wb"] == pytest.approx(pesq.pesq(RATE, reference, output), abs=1e-6)
+    assert result.notes == []
+
+
+@pytest.mark.parametrize(("rate", "mode"), [(16000, "wb"), (16000, "nb"), (8000, "nb")])
+def test_the_engine_holds_fifty_bursts_and_no_more(rate, mode):
+    held = [engine_holds(resample_poly(bursts(n), rate, RATE), rate, mode) for n in (50, 51)]
+    assert held == [True, False]
+
+
+def test_more_bursts_are_scored_in_pieces_also_under_a_delay():
+    clean, short = bursts(70), bursts(20)
+    result = score_signal(np.pad(noisy(clean, 25), (8000, 0)), clean, RATE, metrics=["pesq_wb"])
     assert result.values["pesq_wb"] == pytest.approx(
         pesq.pesq(RATE, short, noisy(short, 25), "wb"), abs=0.1
     )
-    assert "pieces" in result.row()["note"]
+    assert "2 pieces" in result.row()["note"]
 
 
-@pytest.mark.parametrize("lag", [320, -100, 1, 6000])
+def test_an_output_too_short_for_pesq_is_the_systems_fault():
+    assert score_signal(NOISY[6000:9000], CLEAN, RATE, metrics=["pesq_wb"]).fault == "output"
+
+
+def test_an_offset_is_no_part_of_the_speech_level_or_the_spectral_distance():
+    assert active_level_dbov(CLEAN + 0.3, RATE) == pytest.approx(active_level_dbov(CLEAN, RATE))
+    assert score_signal(CLEAN + 0.3, CLEAN, RATE, metrics=["lsd"]).values["lsd"] < 1e-6
+
+
+@pytest.mark.parametrize("lag", [320, -100, 1, 6000, 19200, 80000])
 def test_a_delay_is_reported_and_costs_nothing(lag):
     moved = -np.pad(NOISY[max(0, -lag) :], (max(0, lag), 0))
     result = score_signal(moved, CLEAN, RATE)
     assert (result.lag_ms, result.problems) == (lag / 16, [])
-    assert result.values == pytest.approx(ALIGNED, rel=0.02)
+    for name in ("stoi", "estoi", "si_sdr"):
+        assert result.values[name] == pytest.approx(ALIGNED[name], rel=0.02)
 
 
 def test_a_delay_is_found_where_the_waveform_is_lost():
@@ -98,7 +135,7 @@ def test_lengths_are_fitted_and_a_large_gap_is_flagged_and_costs():
 
 
 def test_a_column_vector_is_one_channel():
-    assert score_signal(NOISY[:, None], CLEAN[:, None], RATE).values == ALIGNED
+    assert score_signal(NOISY[:, None], CLEAN[:, None], RATE).values == pytest.approx(ALIGNED)
 
 
 def test_other_rates_are_resampled_quietly_and_narrow_band_has_its_own_column(capfd):
@@ -158,6 +195,7 @@ def test_word_accuracy_counts_each_kind_of_error_and_pools_over_words():
     assert summarise(scores)[0]["mean"][0] == pytest.approx(90)
 
 
+@pytest.mark.extras
 def test_a_real_recogniser_understands_clean_speech_and_does_not_loop_on_noise():
     package("transformers", "asr")
     text = "The morning ferry leaves before the shops are open."
@@ -171,6 +209,7 @@ def test_a_real_recogniser_understands_clean_speech_and_does_not_loop_on_noise()
     assert -15 < buried < 30
 
 
+@pytest.mark.extras
 def test_dnsmos_needs_no_reference_and_ignores_the_gain():
     package("speechmos", "dnsmos")
     long = np.resize(CLEAN, round(9.5 * RATE))

@@ -3,7 +3,6 @@
 import numpy as np
 from scipy import fft
 
-MAX_LAG_S = 1.0
 SEARCHED_S = 60.0
 CLEAR_PEAK = 25.0  # over the spread of the correlation; a match by chance stays under 20
 ENVELOPE_STEP_S = 0.002
@@ -15,7 +14,8 @@ def find_lag(reference: np.ndarray, output: np.ndarray, rate: int) -> int:
     """Samples by which `output` comes after `reference`; 0 unless the evidence is clear."""
     searched = round(SEARCHED_S * rate)
     reference, output = reference[:searched], output[:searched]
-    reach = min(round(MAX_LAG_S * rate), len(reference) // 2)
+    # Any delay that leaves half of the shorter signal facing the other.
+    reach = max(len(reference), len(output)) - min(len(reference), len(output)) // 2
     strength = np.abs(_correlation(reference, output, reach, whiten=True))
     if strength.max() > CLEAR_PEAK * np.sqrt(np.mean(strength**2)):
         return 0 if strength[reach] > 0.99 * strength.max() else int(strength.argmax()) - reach
@@ -31,6 +31,12 @@ def find_lag(reference: np.ndarray, output: np.ndarray, rate: int) -> int:
     return lag if clear else 0
 
 
+def shifted(signal: np.ndarray, lag: int, length: int | None = None) -> np.ndarray:
+    """`signal` brought forward by `lag` samples, and cut or padded to `length` if that is given."""
+    moved = np.pad(signal[max(0, lag) :], (max(0, -lag), 0))[:length]
+    return moved if length is None else np.pad(moved, (0, length - len(moved)))
+
+
 def fit(
     reference: np.ndarray, output: np.ndarray, lag: int, rate: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -39,8 +45,7 @@ def fit(
     A small gap is cut from both. A large one is silence in the output, which scores it down.
     """
     start, stop = max(0, -lag), min(len(reference), len(output) - lag)
-    moved = np.zeros_like(reference)
-    moved[start:stop] = output[start + lag : stop + lag]
+    moved = shifted(output, lag, len(reference))
     if len(reference) - (stop - start) <= min(SMALL_GAP_S * rate, 0.1 * len(reference)):
         return reference[start:stop], moved[start:stop]
     return reference, moved

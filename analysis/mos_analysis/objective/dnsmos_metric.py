@@ -14,7 +14,7 @@ def dnsmos(signals: Signals, scale: str) -> float:
 
         from .level import active_level_dbov
 
-        speech = resample(signals.output, signals.rate, RATE)
+        speech = resample(signals.output - signals.output.mean(), signals.rate, RATE)
         speech = speech * 10 ** ((LEVEL_DBOV - active_level_dbov(speech, RATE)) / 20)
         signals.shared["dnsmos"] = engine.run(speech / max(1.0, np.abs(speech).max()), RATE)
     return float(signals.shared["dnsmos"][f"{scale}_mos"])

@@ -1,8 +1,6 @@
 """How loud the speech in a signal is, and how far its pauses lie below."""
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
-from scipy.signal import lfilter
 
 ENVELOPE_S = 0.03
 HANGOVER_S = 0.2
@@ -10,7 +8,17 @@ MARGIN_DB = 15.9
 
 
 def active_level_dbov(samples: np.ndarray, rate: int) -> float:
-    """Power over the time that speech is active, following ITU-T P.56 method B."""
+    """The level of the speech alone. A DC offset would pass for speech that never pauses."""
+    if np.ptp(samples) == 0:
+        return -np.inf
+    return p56_level_dbov(samples - np.mean(samples, dtype=np.float64), rate)
+
+
+def p56_level_dbov(samples: np.ndarray, rate: int) -> float:
+    """Power over the time that the signal is active, following ITU-T P.56 method B."""
+    from scipy.ndimage import maximum_filter1d
+    from scipy.signal import lfilter
+
     energy = float(np.sum(np.square(samples, dtype=np.float64)))
     if energy == 0:
         return -np.inf

@@ -1,16 +1,19 @@
-"""PESQ through the `pesq` package, in pieces short enough for it to be right."""
+"""PESQ through the `pesq` package, on the signals as they came: it aligns them for itself."""
 
-from itertools import pairwise
+from contextlib import suppress
 
 import numpy as np
 
+from .alignment import SMALL_GAP_S, shifted
+from .pauses import pieces_at_pauses
+from .pesq_capacity import engine_holds
 from .signals import REFERENCE, SILENCE, Signals, Unscorable
 
-# The engine has room for 50 speech bursts. Past that it is silently wrong, and then crashes.
-LONGEST_PIECE_S = 15.0
-SHORTEST_PIECE_S = 4.0
 PAUSE_DB = -40.0
 FLOOR = 1.0
+SHORTEST_S = 0.25
+TOO_LITTLE_SPEECH = "the reference holds too little speech for PESQ"
+SPLIT_NOTE = "too long for the PESQ engine"
 
 
 def pesq_wb(signals: Signals) -> float:
@@ -26,36 +29,31 @@ def pesq_nb(signals: Signals) -> float:
 def _pesq(signals: Signals, rate: int, mode: str) -> float:
     import pesq
 
-    reference, output = signals.at(rate)
-    pieces = [slice(*edges) for edges in pairwise(cuts_at_pauses(reference, rate))]
+    assert signals.unaligned is not None
+    reference, output = signals.unaligned.at(rate)
+    if len(reference) < SHORTEST_S * rate:
+        raise Unscorable(TOO_LITTLE_SPEECH, REFERENCE)
+    if len(output) < SHORTEST_S * rate:
+        raise Unscorable("the output is too short for PESQ")
+
+    pieces = pieces_at_pauses(reference, rate, lambda piece: engine_holds(piece, rate, mode))
+    pairs = [(reference, output)]
     if len(pieces) > 1:
-        signals.notes.append(f"PESQ is the length-weighted mean of {len(pieces)} pieces")
+        signals.notes.append(f"{SPLIT_NOTE}: the length-weighted mean of {len(pieces)} pieces")
+        # The engine aligns each piece, but the cuts must fall in the same pauses of both signals.
+        output = shifted(output, round(signals.unaligned.lag_s * rate), len(reference))
+        pause = np.std(reference) * 10 ** (PAUSE_DB / 20)
+        pairs = [(reference[p], output[p]) for p in pieces if np.std(reference[p]) >= pause]
+
     scores, lengths = [], []
-    for piece in pieces:
-        if np.std(reference[piece]) < np.std(reference) * 10 ** (PAUSE_DB / 20):
-            continue
-        try:
-            muted = np.ptp(output[piece]) < SILENCE
-            scores.append(
-                FLOOR if muted else pesq.pesq(rate, reference[piece], output[piece], mode)
-            )
-            lengths.append(piece.stop - piece.start)
-        except (pesq.NoUtterancesError, pesq.BufferTooShortError):
-            continue
+    for clean, degraded in pairs:
+        with suppress(pesq.NoUtterancesError):
+            muted = np.ptp(degraded) < SILENCE
+            scores.append(FLOOR if muted else pesq.pesq(rate, clean, degraded, mode))
+            lengths.append(len(clean))
     if not scores:
-        raise Unscorable("the reference holds too little speech for PESQ", REFERENCE)
+        # The engine counts only the reference's speech that the output reaches.
+        if len(output) < len(reference) - SMALL_GAP_S * rate:
+            raise Unscorable("the output covers too little of the speech for PESQ")
+        raise Unscorable(TOO_LITTLE_SPEECH, REFERENCE)
     return float(np.average(scores, weights=lengths))
-
-
-def cuts_at_pauses(reference: np.ndarray, rate: int) -> list[int]:
-    """Edges of pieces of at most LONGEST_PIECE_S, each in the quietest tenth of a second."""
-    step = rate // 10
-    energy = (reference[: len(reference) // step * step].reshape(-1, step) ** 2).sum(axis=1)
-    shortest, longest = round(SHORTEST_PIECE_S * 10), round(LONGEST_PIECE_S * 10)
-    cuts = [0]
-    while len(reference) - cuts[-1] > longest * step:
-        first = cuts[-1] // step + shortest
-        last = min(cuts[-1] // step + longest, len(energy) - shortest)
-        quietest = last - 1 - int(np.argmin(energy[first:last][::-1]))
-        cuts.append(quietest * step + step // 2)
-    return [*cuts, len(reference)]

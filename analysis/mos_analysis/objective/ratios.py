@@ -34,7 +34,7 @@ def segmental_snr(signals: Signals) -> float:
 
 def log_spectral_distance(signals: Signals) -> float:
     """Mean over frames of the RMS difference of the spectra in dB, at equal power."""
-    reference, output = (x / np.std(x) for x in (signals.reference, signals.output))
+    reference, output = ((x - x.mean()) / np.std(x) for x in (signals.reference, signals.output))
     distances = []
     for blocks in zip(_frames(reference, signals.rate), _frames(output, signals.rate), strict=True):
         floor = 10 ** (SPECTRUM_FLOOR_DB / 10) * np.sum(np.hanning(blocks[0].shape[1]) ** 2)

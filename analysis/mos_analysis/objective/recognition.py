@@ -4,18 +4,18 @@ import os
 import re
 from collections.abc import Sequence
 from functools import cache
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from ..errors import AnalysisError
-from .pesq_metric import cuts_at_pauses
+from .pauses import pieces_at_pauses
 from .signals import REFERENCE, Signals, Unscorable, resample
 
 WORD_ACCURACY, WORD_COUNT, HEARD = "word_accuracy", "words", "heard"
 DEFAULT_MODEL = "facebook/wav2vec2-base-960h"
 RATE = 16000
+LONGEST_PIECE_S = 15
 
 
 def model_name() -> str:
@@ -56,8 +56,8 @@ def transcribe(speech: np.ndarray) -> str:
 
     processor, model = _recogniser(model_name())
     texts = []
-    for start, stop in pairwise(cuts_at_pauses(speech, RATE)):
-        piece = np.pad(speech[start:stop] / np.std(speech), (0, max(0, RATE // 4 - (stop - start))))
+    for span in pieces_at_pauses(speech, RATE, lambda piece: len(piece) <= LONGEST_PIECE_S * RATE):
+        piece = np.pad(speech[span] / np.std(speech), (0, max(0, RATE // 4 - len(speech[span]))))
         with torch.inference_mode():
             logits = model(**processor(piece, sampling_rate=RATE, return_tensors="pt")).logits
         texts += processor.batch_decode(logits.argmax(dim=-1))

@@ -9,7 +9,7 @@ from ..errors import AnalysisError
 from .alignment import SMALL_GAP_S, find_lag, fit
 from .metrics import METRICS, default_metrics, find_metrics
 from .recognition import HEARD, WORD_ACCURACY, WORD_COUNT, words_of
-from .signals import OUTPUT, REFERENCE, Signals, Unscorable, checked, resample
+from .signals import OUTPUT, REFERENCE, Signals, Unaligned, Unscorable, checked, resample
 
 
 @dataclass
@@ -94,14 +94,19 @@ def _aligned(
 ) -> Signals:
     if reference is None:
         raise Unscorable("there is no reference file of this name", REFERENCE)
-    reference = checked(reference, REFERENCE)
-    output = resample(checked(output, OUTPUT), output_rate, rate)
+    reference, given = checked(reference, REFERENCE), checked(output, OUTPUT)
+    output = resample(given, output_rate, rate)
     lag = find_lag(reference, output, rate)
     result.lag_ms = 1000 * lag / rate
-    if abs(len(output) - len(reference)) > SMALL_GAP_S * rate + abs(lag):
+    covered = min(len(reference), len(output) - lag) - max(0, -lag)
+    if max(len(reference) - covered, len(output) - lag - len(reference)) > SMALL_GAP_S * rate:
+        delay = f", with a delay of {lag / rate:.2f} s" if lag else ""
         result.problems.append(
             f"the output lasts {len(output) / rate:.2f} s and the reference "
-            f"{len(reference) / rate:.2f} s"
+            f"{len(reference) / rate:.2f} s{delay}"
         )
+    unaligned = Unaligned(given, output_rate, reference, rate, lag / rate)
     reference, output = fit(reference, output, lag, rate)
-    return Signals(checked(output, OUTPUT), checked(reference, REFERENCE), rate)
+    return Signals(
+        checked(output, OUTPUT), checked(reference, REFERENCE), rate, unaligned=unaligned
+    )

@@ -20,6 +20,24 @@ class Unscorable(AnalysisError):
         self.fault = fault
 
 
+@dataclass(frozen=True)
+class Unaligned:
+    """Both signals as they came, for a metric that aligns for itself."""
+
+    output: np.ndarray
+    output_rate: int
+    reference: np.ndarray
+    rate: int
+    lag_s: float
+
+    def at(self, rate: int) -> tuple[np.ndarray, np.ndarray]:
+        """(reference, output) at `rate`."""
+        return (
+            resample(self.reference, self.rate, rate),
+            resample(self.output, self.output_rate, rate),
+        )
+
+
 @dataclass
 class Signals:
     """For a metric that needs no reference, `output` is as it came and `reference` is empty."""
@@ -30,6 +48,7 @@ class Signals:
     transcript: str = ""
     notes: list[str] = field(default_factory=list)
     shared: dict[str, Any] = field(default_factory=dict)  # for work that several metrics share
+    unaligned: Unaligned | None = None  # set where there is a reference
 
     def at(self, rate: int) -> tuple[np.ndarray, np.ndarray]:
         """(reference, output) at `rate`."""

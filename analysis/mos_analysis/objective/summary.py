@@ -1,5 +1,7 @@
 """Per-system summaries of per-file scores, in which no system gains by failing."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
@@ -38,8 +40,10 @@ def _pooled(table: pd.DataFrame, words: pd.Series) -> pd.DataFrame:
     return pooled + (table - pooled) * weights / weights.mean()
 
 
-def summarise(scores: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Means with t intervals over items, and paired differences, for each metric in `scores`."""
+def summarise(
+    scores: pd.DataFrame, controls: Collection[str] = ()
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each metric's means with t intervals over items, and paired tests of all but `controls`."""
     systems, pairs = [], []
     for name in metric_columns(scores):
         table, failures = comparable(scores, name)
@@ -49,6 +53,7 @@ def summarise(scores: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
         failed = failures.reindex(table.columns, fill_value=0).to_numpy()
         systems.append(means.assign(metric=name, system=table.columns, failed=failed))
 
+        table = table.drop(columns=list(controls), errors="ignore")
         a, b = np.triu_indices(table.shape[1], 1)
         values = table.to_numpy(float)
         paired = _over_items(pd.DataFrame(values[:, a] - values[:, b]))
