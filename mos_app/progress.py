@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -9,6 +10,12 @@ T = TypeVar("T")
 
 def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
+
+
+@cache
+def say_once(message: str) -> None:
+    """For what a command may come upon several times, such as a file that it skips."""
+    say(message)
 
 
 def tracked(steps: Iterable[T], total: int, description: str) -> Iterator[T]:

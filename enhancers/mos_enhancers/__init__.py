@@ -1,7 +1,7 @@
 """Speech enhancers for an air microphone and a bone sensor: arrays in, arrays out."""
 
 from .bone_simulation import simulate_bone
-from .errors import EnhancerError
+from .errors import ChannelWarning, EnhancerError
 from .methods import METHODS, enhance
 from .models import Model, load_model, train
 from .recording import Recording
@@ -9,6 +9,7 @@ from .speech_labels import detect
 
 __all__ = [
     "METHODS",
+    "ChannelWarning",
     "EnhancerError",
     "Model",
     "Recording",

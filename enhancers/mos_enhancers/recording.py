@@ -1,5 +1,6 @@
 """Checks a pair of channels once, and hands enhancers spectra of a bounded size."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,11 +11,13 @@ from scipy.ndimage import uniform_filter1d
 
 from .clacks import clack_gain
 from .detection import BLANK_DB, Activity, energy_db, histogram_threshold
-from .errors import EnhancerError
+from .errors import ChannelWarning, EnhancerError
+from .pairing import Levels, check_alive, check_order, check_timing
 from .stft import Stft, power
 
 RATES_HZ = (8000, 96000)
 SHORTEST_S = 0.1
+SHORTEST_CHECKED_S = 1.0  # less may be one sound, which tells nothing of the pairing
 SEGMENT_S = 30.0  # bounds memory, and lets the estimates follow a changing room
 CROSSFADE_S = 0.25
 STEADY_DB = 6.0  # speech, even with no pause, swings by far more
@@ -70,6 +73,9 @@ class Recording:
                 "the bone channel is dead (it holds no speech); check the sensor and the channel "
                 "number, or use spectral-subtraction without a bone channel"
             )
+        if bone is not None and np.ptp(self.air) > 0 and len(self.air) >= SHORTEST_CHECKED_S * rate:
+            for doubt in self._check_pairing():
+                warnings.warn(doubt, ChannelWarning, stacklevel=2)
 
     def segments(self) -> Iterator[tuple[slice, Segment]]:
         """Overlapping pieces that share one threshold, since one piece may hold no speech."""
@@ -93,16 +99,22 @@ class Recording:
         return output
 
     @cached_property
-    def _bone_levels_db(self) -> np.ndarray:
+    def _levels(self) -> tuple[Levels, Levels]:
+        """Of the air and of the bone."""
         stft = Stft.lasting(self.rate, overlap=2)
-        parts = []
-        for span in self._spans():
-            levels = energy_db(stft.analyse(self._bone(span)), stft)
-            if levels.min() < BLANK_DB:  # padding would make the room's noise look like speech
-                recorded = energy_db(stft.analyse(self._air(span)), stft) > BLANK_DB
-                levels = levels[recorded] if recorded.sum() > 1 else levels[:2]
-            parts.append(levels)
-        return np.concatenate(parts)
+        air, bone = (
+            Levels.joined([Levels.of(stft.analyse(channel(span)), stft) for span in self._spans()])
+            for channel in (self._air, self._bone)
+        )
+        return air, bone
+
+    @cached_property
+    def _bone_levels_db(self) -> np.ndarray:
+        air, bone = (each.voiced_db for each in self._levels)
+        if bone.min() >= BLANK_DB:
+            return bone
+        recorded = air > BLANK_DB  # padding would make the room's noise look like speech
+        return bone[recorded] if recorded.sum() > 1 else bone[:2]
 
     def _bone_is_dead(self) -> bool:
         """Silent, or a steady hiss or hum that has nothing to do with the air."""
@@ -115,6 +127,12 @@ class Recording:
         air, bone = stft.analyse(self._air(span)), stft.analyse(self._bone(span))
         shared = power((air * bone.conj()).sum(axis=0)) / (power(air).sum(axis=0) + 1e-20)
         return bool(shared.sum() < 0.1 * power(bone).sum())
+
+    def _check_pairing(self) -> list[str]:
+        doubts = check_order(*self._levels)
+        for span in self._spans():
+            check_timing(self._air(span), self._bone(span), self.rate)
+        return doubts + check_alive(*self._levels, Stft.lasting(self.rate, overlap=2))
 
     def _spans(self) -> list[slice]:
         count = int(np.ceil(len(self.air) / (SEGMENT_S * self.rate)))

@@ -7,10 +7,17 @@ from collections.abc import Collection, Iterable, Mapping
 from itertools import product
 from pathlib import Path, PurePosixPath
 
-from ..errors import UserError, listing
-from ..progress import say
+from ..errors import UserError, counted, listing
+from ..progress import say_once
 
 SUFFIXES = {".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff"}
+UNREADABLE_SUFFIXES = {
+    ".3gp", ".aac", ".ac3", ".aifc", ".alac", ".amr", ".ape", ".au", ".awb", ".bwf", ".caf", ".dsf",
+    ".eac3", ".g722", ".gsm", ".m4a", ".m4b", ".mka", ".mkv", ".mov", ".mp2", ".mp4", ".mpga",
+    ".oga", ".pcm", ".raw", ".rf64", ".shn", ".snd", ".sph", ".spx", ".tta", ".voc", ".w64",
+    ".wave", ".weba", ".webm", ".wma", ".wv", ".wv1", ".wv2",
+}  # fmt: skip
+MOST_NAMED = 200
 ROLE_WORD = re.compile(r"[\W_]*(clean|ref|reference|target|noisy|air|orig|original)[\W_]*", re.I)
 SEPARATORS = "_-. "
 
@@ -22,8 +29,8 @@ def find_audio(folder: Path) -> Items:
     if not folder.is_dir():
         raise UserError(f"{folder} is not a folder. Give the folder that holds the audio files.")
     items: Items = {}
-    visited = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
+    visited, skipped = set(), []
+    for parent, folders, names in os.walk(folder, onerror=_raise, followlinks=True):
         visited.add(Path(parent).resolve())
         folders[:] = [
             name
@@ -35,6 +42,13 @@ def find_audio(folder: Path) -> Items:
                 item = _composed(path.relative_to(folder).with_suffix("").as_posix())
                 if items.setdefault(item, path) != path:
                     raise UserError(f"{items[item]} and {path} are the same item. Keep one.")
+            elif _looks_like_audio(path):
+                skipped.append(path.relative_to(folder).as_posix())
+    if skipped:
+        say_once(
+            f"{folder}: skipped {counted(len(skipped), 'file')} that cannot be read: "
+            f"{listing(sorted(skipped), MOST_NAMED)}. Convert them to WAV or FLAC to use them."
+        )
     if not items:
         raise UserError(f"{folder} holds no WAV, FLAC, OGG or MP3 files. Check the path.")
     return dict(sorted(items.items()))
@@ -85,7 +99,9 @@ def matched(files: Items, folder: Path, wanted: Collection[str]) -> Items:
         names = {_stripped(item, their_affix): item for item in wanted}
         ours = {item: _stripped(item, our_affix) for item in files}
         if hits := [item for item in files if ours[item] in names]:
-            say(f"{folder}: matched names like {files[hits[0]].name} to {names[ours[hits[0]]]}.")
+            say_once(
+                f"{folder}: matched names like {files[hits[0]].name} to {names[ours[hits[0]]]}."
+            )
             return {names.get(ours[item], item): path for item, path in files.items()}
     return files
 
@@ -114,6 +130,18 @@ def _shared_start(names: list[str]) -> str:
 def _stripped(item: str, affix: tuple[str, str]) -> str:
     parent, slash, name = item.rpartition("/")
     return parent + slash + name.removeprefix(affix[0]).removesuffix(affix[1])
+
+
+def _looks_like_audio(path: Path) -> bool:
+    """Also a download that never finished, or a copy that was put aside."""
+    if path.suffix.lower() in (".part", ".crdownload", ".download", ".tmp", ".bak", ".gz"):
+        path = path.with_suffix("")
+    return path.suffix.lower() in SUFFIXES or path.suffix.lower() in UNREADABLE_SUFFIXES
+
+
+def _raise(error: OSError) -> None:
+    """Else a folder that may not be read would pass for an empty one."""
+    raise error
 
 
 def _hidden(name: str) -> bool:

@@ -2,6 +2,8 @@
 
 import io
 import wave
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,12 +11,15 @@ import numpy as np
 import soundfile
 
 from ..errors import UserError
-from ..files import replacing
+from .containers import GAP, NotWhole, checked_container
 
 RATES_HZ = (8000, 96000)
 MAX_CHANNELS = 8
 MAX_MINUTES = 30
-BLOCK_FRAMES = 1 << 20
+BLOCK_FRAMES = 1 << 18
+UNKNOWN_FRAMES = 2**63 - 1
+CANCELLING = 0.5  # the sum's power over the channels'; 1 if they are unrelated, 2 if they are alike
+DAMAGED = "is damaged or not audio; export it again as WAV, FLAC, OGG or MP3"
 
 
 class AudioError(UserError):
@@ -43,43 +48,92 @@ class Header:
     seconds: float
 
 
+class _Stream(soundfile.SoundFile):
+    """Read from start to end. Seeking between blocks fails where the length is unknown."""
+
+    def seekable(self) -> bool:
+        return False
+
+
 def read_header(path: Path) -> Header:
-    """What the file says of itself, checked against the limits before any of it is decoded."""
-    try:
-        with path.open("rb") as file:
-            info = soundfile.info(file)
-    except (soundfile.SoundFileError, OSError):
-        raise _damaged(path) from None
-    if not RATES_HZ[0] <= info.samplerate <= RATES_HZ[1]:
-        raise AudioError(path, f"is at {info.samplerate} Hz; resample it to 8-96 kHz")
-    if info.channels > MAX_CHANNELS:
-        raise AudioError(path, f"has {info.channels} channels; export at most {MAX_CHANNELS}")
-    if info.duration > MAX_MINUTES * 60:
-        raise AudioError(path, f"is longer than {MAX_MINUTES} minutes; cut it into pieces")
-    if info.frames == 0:
-        raise AudioError(path, "holds no samples; export it again")
-    return Header(info.samplerate, info.channels, info.duration)
+    """The file's rate, channels and true length. It is decoded only if that takes it."""
+    with _opened(path) as (stream, least_frames):
+        if stream.format == "MP3" or not least_frames:
+            frames = sum(map(len, _blocks(path, stream, least_frames)))
+        else:
+            frames = least_frames
+        return Header(stream.samplerate, stream.channels, frames / stream.samplerate)
 
 
 def read_audio(path: Path, channel: int | None = None) -> Audio:
     """One channel, counted from 1, or else the mean of all."""
-    header = read_header(path)
-    if channel is not None and channel > header.channels:
-        raise AudioError(path, f"has no channel {channel}; it has {header.channels}")
-    blocks = []
+    with _opened(path) as (stream, least_frames):
+        if channel is not None and channel > stream.channels:
+            raise AudioError(path, f"has no channel {channel}; it has {stream.channels}")
+        blocks = _blocks(path, stream, least_frames)
+        if channel is None and stream.channels > 1:
+            return Audio(_mixed_down(path, blocks), stream.samplerate)
+        parts = [block[:, (channel or 1) - 1].copy() for block in blocks]
+        return Audio(np.concatenate(parts), stream.samplerate)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[_Stream, int]]:
+    """A stream that reaches the file's real end, and the fewest frames that it must give."""
     try:
-        with soundfile.SoundFile(path) as file:
-            while len(block := file.read(BLOCK_FRAMES, "float32", always_2d=True)):
-                if not np.isfinite(block).all():
-                    raise AudioError(path, "holds NaN or infinite samples; export it again")
-                blocks.append(
-                    block.mean(axis=1) if channel is None else block[:, channel - 1].copy()
-                )
+        with path.open("rb") as file:
+            with _Stream(file) as stated:
+                kind, frames = stated.format, stated.frames
+                _check_limits(path, stated.samplerate, stated.channels)
+            checked = checked_container(file, kind, 0 if frames == UNKNOWN_FRAMES else frames)
+            with _Stream(checked.source) as stream:
+                _check_length(path, checked.least_frames / stream.samplerate)
+                yield stream, checked.least_frames
+    except NotWhole as error:
+        raise AudioError(path, str(error)) from None
+    except OSError as error:
+        raise AudioError(path, f"cannot be opened ({error.strerror}); check the path") from None
     except soundfile.SoundFileError:
-        raise _damaged(path) from None
-    if not blocks:
-        raise _damaged(path)
-    return Audio(np.concatenate(blocks), header.rate)
+        raise AudioError(path, DAMAGED) from None
+
+
+def _check_limits(path: Path, rate: int, channels: int) -> None:
+    if not RATES_HZ[0] <= rate <= RATES_HZ[1]:
+        raise AudioError(path, f"is at {rate} Hz; resample it to 8-96 kHz")
+    if channels > MAX_CHANNELS:
+        raise AudioError(path, f"has {channels} channels; export at most {MAX_CHANNELS}")
+
+
+def _check_length(path: Path, seconds: float) -> None:
+    if seconds > MAX_MINUTES * 60:
+        raise AudioError(path, f"is longer than {MAX_MINUTES} minutes; cut it into pieces")
+
+
+def _blocks(path: Path, stream: _Stream, least_frames: int) -> Iterator[np.ndarray]:
+    frames = 0
+    while len(block := stream.read(BLOCK_FRAMES, "float32", always_2d=True)):
+        frames += len(block)
+        _check_length(path, frames / stream.samplerate)
+        if not np.isfinite(block).all():
+            raise AudioError(path, "holds NaN or infinite samples; export it again")
+        yield block
+    if frames < least_frames:
+        raise AudioError(path, GAP)
+    if not frames:
+        raise AudioError(path, "holds no samples; export it again")
+
+
+def _mixed_down(path: Path, blocks: Iterator[np.ndarray]) -> np.ndarray:
+    parts, apart, together = [], 0.0, 0.0
+    for block in blocks:
+        parts.append(block.mean(axis=1))
+        apart += len(block) * block.var(axis=0, dtype=np.float64).sum()
+        together += len(block) * block.sum(axis=1).var(dtype=np.float64)
+    if together < CANCELLING * apart:
+        raise AudioError(
+            path, "has channels that cancel when mixed; invert one, or export a single channel"
+        )
+    return np.concatenate(parts)
 
 
 def write_audio(path: Path, audio: Audio) -> None:
@@ -87,8 +141,7 @@ def write_audio(path: Path, audio: Audio) -> None:
     # libsndfile stamps float files with the time, so equal audio would not be equal bytes.
     from scipy.io import wavfile
 
-    with replacing(path) as partial:
-        wavfile.write(partial, audio.rate, audio.samples.astype(np.float32, copy=False))
+    wavfile.write(path, audio.rate, audio.samples.astype(np.float32, copy=False))
 
 
 def bare_wav(audio: Audio) -> bytes:
@@ -98,7 +151,3 @@ def bare_wav(audio: Audio) -> bytes:
         file.setparams((audio.samples.ndim, 2, audio.rate, 0, "NONE", ""))
         file.writeframes(np.round(audio.samples * 32768).astype(np.int16).tobytes())
     return buffer.getvalue()
-
-
-def _damaged(path: Path) -> AudioError:
-    return AudioError(path, "is damaged or not audio; export it again as WAV, FLAC, OGG or MP3")

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mos_analysis.objective.alignment import find_lag
-from mos_analysis.objective.level import active_level_dbov
+from mos_analysis.objective.alignment import find_lag, shifted
+from mos_analysis.objective.level import p56_level_dbov
 from mos_analysis.objective.signals import resample
 
 from ..audio.folders import find_audio, require_items
@@ -100,11 +100,7 @@ class Sounds:
         versions = [self._loaded(path) for path in paths]
         switched = self.design.method.clips == "multiple"
         if switched:
-            lags = [find_lag(versions[-1], samples, self.rate) for samples in versions]
-            versions = [
-                np.pad(samples[max(0, lag) :], (max(0, -lag), 0))
-                for samples, lag in zip(versions, lags, strict=True)
-            ]
+            versions = [shifted(each, find_lag(versions[-1], each, self.rate)) for each in versions]
         longest = max(map(len, [*versions, *self.traps.values()]))
         if switched or self.traps or longest - min(map(len, versions)) <= SAME_LENGTH_S * self.rate:
             return [np.pad(samples, (0, longest - len(samples))) for samples in versions]
@@ -119,7 +115,7 @@ class Sounds:
         audio = read_audio(path)
         samples = audio.samples.astype(np.float64)
         samples = resample(samples - samples.mean(), audio.rate, self.rate)
-        level = active_level_dbov(samples, self.rate)
+        level = p56_level_dbov(samples, self.rate)
         if level < QUIETEST_DBOV:
             raise UserError(
                 f"{path} is silent, so it has no speech level. Mend it, or take the item out of "
@@ -128,4 +124,4 @@ class Sounds:
         return samples / 10 ** (level / 20)
 
     def _levelled(self, samples: np.ndarray) -> np.ndarray:
-        return samples / 10 ** (active_level_dbov(samples, self.rate) / 20)
+        return samples / 10 ** (p56_level_dbov(samples, self.rate) / 20)

@@ -1,12 +1,22 @@
 """What holds for every enhancer, on whatever a sensor gives."""
 
 import tracemalloc
+import warnings
 
 import numpy as np
 import pytest
+import soundfile
 from scipy.signal import correlate, resample_poly
 
-from mos_enhancers import METHODS, EnhancerError, Recording, detect, enhance, simulate_bone
+from mos_enhancers import (
+    METHODS,
+    ChannelWarning,
+    EnhancerError,
+    Recording,
+    detect,
+    enhance,
+    simulate_bone,
+)
 from mos_enhancers.bone_simulation import air_bone_coherence
 from mos_enhancers.stft import Stft
 from support.audio import RATE, noisy, scene, snr_db, speech, trained
@@ -151,3 +161,35 @@ def test_clacks_are_found_and_kept_out_of_the_output():
         for each in (False, True)
     )
     assert removed > kept + 3
+
+
+def second_half(bone, replacement):
+    return np.where(np.arange(len(bone)) < len(bone) // 2, bone, replacement)
+
+
+FAULTS = {
+    "seem to be swapped": lambda air, bone: (bone, air),
+    r"(9[6-9]|10[0-4]) ms late": lambda air, bone: (air, np.roll(bone, RATE // 10)),
+    r"(3[6-9]|4[0-4]) ms early": lambda air, bone: (air, np.roll(bone, -RATE // 25)),
+    "is dead from": lambda air, bone: (air, second_half(bone, 0)),
+}
+
+
+@pytest.mark.parametrize("message", FAULTS)
+def test_channels_that_are_no_pair_are_refused(message):
+    for voice in ("female", "male"):
+        with pytest.raises(EnhancerError, match=message):
+            Recording(*FAULTS[message](*scene(3, voice)[1:]), RATE)
+
+
+def test_real_pairs_pass_and_each_fault_in_them_is_noticed(bench):
+    for path in sorted((bench / "air").iterdir())[::4]:
+        air, bone = (soundfile.read(bench / part / path.name)[0] for part in ("air", "bone"))
+        with warnings.catch_warnings(action="error"):
+            Recording(air, bone, RATE)
+        for message, spoil in FAULTS.items():
+            with pytest.raises(EnhancerError, match=message):
+                Recording(*spoil(air, bone), RATE)
+        hiss = np.random.default_rng(0).normal(0, bone.std() / 100, len(bone))
+        with pytest.warns(ChannelWarning, match="silent from"):
+            Recording(air, second_half(bone, hiss), RATE)

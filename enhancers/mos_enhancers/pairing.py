@@ -1,0 +1,116 @@
+"""Whether two channels can be the air and the bone of one take.
+
+Every enhancer would run on a swapped, late or half-dead pair, and give a damaged output.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft
+from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d
+
+from .detection import BLANK_DB, VOICED_BAND_HZ, histogram_threshold
+from .errors import EnhancerError
+from .stft import Stft, power
+
+BRIGHT_BAND_HZ = (3000.0, 8000.0)
+SWAP_DB = 6.0  # brighter than the air by this much is no bone sensor
+DOUBT_DB = 2.0
+MOST_LAG_S = 0.012  # a third of a frame; the enhancers absorb less
+SEARCHED_LAG_S = 1.0
+CLEAR_PEAK = 3.0  # over the best match at a lag that would do
+LONG_SILENCE_S = 0.8  # longer than a pause within a sentence
+DEAD_DB = 12.0  # under the sensor's own floor
+SPEECH_SWING_DB = 3.0
+
+
+@dataclass(frozen=True)
+class Levels:
+    """One channel's power per frame, in dB."""
+
+    voiced_db: np.ndarray
+    bright_db: np.ndarray
+
+    @classmethod
+    def of(cls, spectrum: np.ndarray, stft: Stft) -> "Levels":
+        voiced, bright = (
+            10 * np.log10(power(spectrum[:, stft.band(*band)]).mean(axis=1) / stft.size + 1e-20)
+            for band in (VOICED_BAND_HZ, BRIGHT_BAND_HZ)
+        )
+        return cls(voiced, bright)
+
+    @classmethod
+    def joined(cls, parts: list["Levels"]) -> "Levels":
+        return cls(
+            np.concatenate([part.voiced_db for part in parts]),
+            np.concatenate([part.bright_db for part in parts]),
+        )
+
+
+def check_order(air: Levels, bone: Levels) -> list[str]:
+    """Bone conducts the low part of speech, so it is never the brighter channel. Gives doubts."""
+    air_high, bone_high = (np.quantile(each.bright_db, 0.9) for each in (air, bone))
+    air_low, bone_low = (np.quantile(each.voiced_db, 0.9) for each in (air, bone))
+    # A sensor's steady hiss may be bright, so only what rises and falls is proof.
+    hiss = 10 ** (np.quantile(bone.bright_db, 0.2) / 10)
+    changing = 10 * np.log10(max(10 ** (bone_high / 10) - 2 * hiss, 1e-20))
+    if changing - bone_low > air_high - air_low + SWAP_DB:
+        raise EnhancerError(
+            "the bone channel is far brighter than the air channel, so the two seem to be "
+            "swapped; give them the other way round"
+        )
+    if bone_high - bone_low > air_high - air_low + DOUBT_DB:
+        return [
+            "the bone channel is brighter than the air channel; check that they are not swapped"
+        ]
+    return []
+
+
+def check_timing(air: np.ndarray, bone: np.ndarray, rate: int) -> None:
+    """By the peak of their whitened cross-correlation, over the band that both hear."""
+    reach = min(round(SEARCHED_LAG_S * rate), len(air) // 2)
+    size = fft.next_fast_len(len(air) + reach, real=True)
+    low, high = (round(hz * size / rate) for hz in VOICED_BAND_HZ)
+    cross = fft.rfft(bone, size)[low:high] * fft.rfft(air, size)[low:high].conj()
+    match = np.abs(fft.ifft(cross / (np.abs(cross) + 1e-20)))
+    lags_s = fft.fftfreq(len(match), rate / size)
+    match[np.abs(lags_s) > reach / rate] = 0
+    if match.max() > CLEAR_PEAK * match[np.abs(lags_s) <= MOST_LAG_S].max():
+        lag_ms = 1000 * lags_s[match.argmax()]
+        raise EnhancerError(
+            f"the bone channel is {abs(lag_ms):.0f} ms {'late' if lag_ms > 0 else 'early'}; "
+            "shift it into line with the air channel"
+        )
+
+
+def check_alive(air: Levels, bone: Levels, stft: Stft) -> list[str]:
+    """Refuses a sensor that goes dead under speech. Gives doubts where it only goes quiet, which
+    is also how it looks when the wearer pauses and someone as loud speaks."""
+    span = stft.frames_in(LONG_SILENCE_S) | 1
+    bone_db, air_db = (uniform_filter1d(each.voiced_db, 3) for each in (bone, air))
+    voiced = bone_db > histogram_threshold(bone_db)
+    silent = maximum_filter1d(minimum_filter1d(~voiced, span, mode="constant"), span)
+    pauses = ~silent & ~voiced & (air_db > BLANK_DB)
+    if not voiced.any():
+        return []
+    speech_db = np.median(air_db[voiced])
+    floor_db = np.quantile(bone_db[pauses if pauses.any() else voiced], 0.25)
+
+    doubts = []
+    for start, stop in np.flatnonzero(np.diff(silent, prepend=False, append=False)).reshape(-1, 2):
+        quiet_db, loud_db = np.quantile(air_db[start:stop], [0.1, 0.9])
+        if loud_db < speech_db - SPEECH_SWING_DB:
+            continue
+        when = f"from {start * stft.hop / stft.rate:.1f} to {stop * stft.hop / stft.rate:.1f} s"
+        # Silence at the start may be padding, and a sensor with a gate is blank in every pause.
+        if start > 0 and np.median(bone_db[start:stop]) < min(floor_db - DEAD_DB, BLANK_DB):
+            raise EnhancerError(
+                f"the bone channel is dead {when}, while the air is as loud as in speech; check "
+                "the sensor's contact, or cut that part off"
+            )
+        if loud_db > max(speech_db + 1, quiet_db + SPEECH_SWING_DB):
+            doubts.append(
+                f"the bone channel is silent {when}, while the air is as loud as in speech; if "
+                "the wearer spoke there, the sensor was dead and that speech is taken for noise"
+            )
+    return doubts
