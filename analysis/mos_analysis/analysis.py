@@ -1,6 +1,6 @@
 """The whole analysis of one rating scale, in one call."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,13 +16,20 @@ from .inference.comparisons import (
     overall_test,
     with_equivalence,
 )
-from .inference.estimates import Scale, holm, pairwise, system_means
+from .inference.estimates import holm, pairwise, system_means
 from .inference.mixed import MixedModel, mixed_model
-from .inference.preference import by_pair, preferences, win_shares
+from .inference.preference import (
+    by_pair,
+    compared_pairs,
+    from_both_sides,
+    signed_means,
+    win_shares,
+)
 from .listeners import listener_profiles, panel_reliability
+from .marks import CONTROL, EXCLUDED, marked, marked_scale
 from .objective.summary import comparable, metric_columns
 from .ratings import Ratings
-from .scales import checked_scale
+from .scales import VOTES, Scale, checked_scale
 
 MAX_LEVELS = 30
 
@@ -41,7 +48,9 @@ class Analysis:
     scale: Scale
     ratings: pd.DataFrame  # those analysed; for preferences, as win shares
     systems: pd.DataFrame
-    pairs: pd.DataFrame
+    pairs: pd.DataFrame  # the family of tests
+    controls: list[str]
+    control_pairs: pd.DataFrame  # pairs with a control, uncorrected
     overall: OverallTest | None
     listeners: pd.DataFrame
     reliability: float
@@ -60,60 +69,87 @@ def analyse(
     items: pd.DataFrame | None = None,
     scores: pd.DataFrame | None = None,
     mixed: bool = False,
+    controls: Collection[str] | None = None,
 ) -> Analysis:
-    """Analyse `listener, item, system, score`, or preferences if there is a `versus` column.
+    """Analyse `listener, item, system, score`, or comparisons if there is a `versus` column.
 
     `exclude` maps listeners to reasons, as `screen` gives them. `margin` asks for equivalence
     tests. `items` has `item` and attributes to break results down by. `scores` has `system, item`
-    and objective metrics. `mixed` adds the mixed model.
+    and objective metrics. `mixed` adds the mixed model. `controls` are systems that get a mean,
+    but take no part in the tests or the agreement. A study's ratings carry the defaults of
+    `exclude`, `controls` and `scale` in their columns `excluded`, `control` and `rating_scale`.
     """
     everyone = _as_text(ratings)
-    exclude = {str(listener): reason for listener, reason in (exclude or {}).items()}
+    if exclude is None:
+        exclude = marked(ratings, "listener", EXCLUDED)
+    exclude = {str(listener): reason for listener, reason in exclude.items()}
     kept = everyone[~everyone["listener"].isin(list(exclude))]
     if kept.empty:
         raise AnalysisError(
             "Every listener is excluded, so no ratings are left. Ease the screening."
         )
-    preference = "versus" in everyone
-    if preference and mixed:
-        raise AnalysisError("The mixed model is for ratings on a scale, not for preferences.")
-    scale = (0.0, 1.0) if preference else checked_scale(everyone["score"], scale)
-    rated = win_shares(kept) if preference else kept
+    paired = "versus" in everyone
+    if paired and mixed:
+        raise AnalysisError("The mixed model is for ratings of one system, not for comparisons.")
+    scale = _scale_of(everyone, scale or marked_scale(ratings))
+    rated = from_both_sides(kept) if paired else kept
     coded = Ratings.from_table(rated)
+    controls = marked(ratings, "system", CONTROL) if controls is None else controls
+    controls = [name for name in coded.systems if name in controls]
+    if len(controls) == len(coded.systems):
+        raise AnalysisError("Every system is a control, so there is nothing to compare.")
 
-    pairs = _pairs(kept, scale)
-    if not preference:
-        pairs["effect_size"] = effect_sizes(coded, pairs)
+    pairs, control_pairs = _family(_pairs(kept, scale), controls)
     if margin is not None:
         pairs = with_equivalence(pairs, margin)
-    systems = _systems(coded, scale, pairs)
+    systems = _grouped(_means(coded, scale, paired), pairs, controls)
+    breakdowns = _breakdowns(rated, items, scale, paired)
+    with_everyone = _family(_pairs(everyone, scale), controls)[0] if exclude else pairs
+    if paired and scale == VOTES:
+        rated, scale = rated.assign(score=(1 + rated["score"]) / 2), (0.0, 1.0)
+    on_trial = rated[~rated["system"].isin(controls)]
     objective = None
     if scores is not None:
         scores = scores.astype({"system": str, "item": str})
         systems = _beside(systems, scores)
-        files = file_means(rated, scores)
+        files, compared = file_means(on_trial, scores), systems[~systems["system"].isin(controls)]
         objective = Objective(
-            files, metric_agreement(files, systems), reversed_pairs(systems, pairs)
+            files, metric_agreement(files, compared), reversed_pairs(compared, pairs)
         )
 
-    listeners = listener_profiles(Ratings.from_table(by_pair(everyone) if preference else everyone))
+    listeners = listener_profiles(
+        Ratings.from_table(by_pair(everyone) if paired else everyone, most_systems=np.inf)
+    )
     return Analysis(
         scale=scale,
         ratings=rated,
         systems=systems,
         pairs=pairs,
-        overall=overall_test(pairwise(coded) if preference else pairs),
+        controls=controls,
+        control_pairs=control_pairs,
+        overall=None if paired else overall_test(pairs),
         listeners=listeners.assign(
             excluded=[exclude.get(name, "") for name in listeners["listener"]]
         ),
-        reliability=panel_reliability(coded),
-        changed_by_exclusions=_changed(
-            pairs, _pairs(everyone, scale) if len(kept) < len(everyone) else pairs
-        ),
-        breakdowns=_breakdowns(rated, items, scale),
+        reliability=panel_reliability(Ratings.from_table(on_trial)),
+        changed_by_exclusions=_changed(pairs, with_everyone),
+        breakdowns=breakdowns,
         objective=objective,
-        mixed=mixed_model(coded, scale) if mixed else None,
+        mixed=mixed_model(coded, scale, controls) if mixed else None,
     )
+
+
+def _scale_of(ratings: pd.DataFrame, stated: Scale | None) -> Scale:
+    scores = ratings["score"]
+    if "versus" not in ratings:
+        return checked_scale(scores, stated)
+    low, high = stated or VOTES
+    if low != -high or not scores.between(low, high).all():
+        raise AnalysisError(
+            "A comparison needs a score of -1, 0 or 1, or a stated scale around zero, such as "
+            "-3 to 3."
+        )
+    return float(low), float(high)
 
 
 def _as_text(ratings: pd.DataFrame) -> pd.DataFrame:
@@ -132,14 +168,34 @@ def _as_text(ratings: pd.DataFrame) -> pd.DataFrame:
 
 
 def _pairs(table: pd.DataFrame, scale: Scale) -> pd.DataFrame:
-    return preferences(table) if "versus" in table else pairwise(Ratings.from_table(table), scale)
+    if "versus" in table:
+        return compared_pairs(table, scale)
+    coded = Ratings.from_table(table)
+    pairs = pairwise(coded, scale)
+    return pairs.assign(effect_size=effect_sizes(coded, pairs))
 
 
-def _systems(coded: Ratings, scale: Scale, pairs: pd.DataFrame) -> pd.DataFrame:
-    systems = system_means(coded, scale)
-    p = systems.pop("p").to_numpy()
-    if scale[0] == -scale[1]:  # a comparison scale, on which zero means "as good as the reference"
-        systems = systems.assign(p_zero=p, p_zero_holm=holm(p))
+def _family(pairs: pd.DataFrame, controls: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The pairs that Holm's correction runs over, and those with a control."""
+    has_control = pairs["system_a"].isin(controls) | pairs["system_b"].isin(controls)
+    family, others = (pairs[rows].reset_index(drop=True) for rows in (~has_control, has_control))
+    return family.assign(p_holm=holm(family["p"].to_numpy())), others.drop(columns="p_holm")
+
+
+def _means(coded: Ratings, scale: Scale, paired: bool) -> pd.DataFrame:
+    if paired:
+        means = signed_means(coded, scale).drop(columns="p")
+        return win_shares(means) if scale == VOTES else means
+    means = system_means(coded, scale)
+    p = means.pop("p")
+    # On a scale around zero, zero means "as good as the reference".
+    return means.assign(p_zero=p) if scale[0] == -scale[1] else means
+
+
+def _grouped(systems: pd.DataFrame, pairs: pd.DataFrame, controls: list[str]) -> pd.DataFrame:
+    is_control = systems["system"].isin(controls)
+    if "p_zero" in systems:
+        systems = systems.assign(p_zero_holm=holm(systems["p_zero"].mask(is_control).to_numpy()))
     return systems.assign(group=letter_groups(systems, pairs))
 
 
@@ -166,7 +222,9 @@ def _changed(screened: pd.DataFrame, unscreened: pd.DataFrame) -> pd.DataFrame:
     return both[with_rules != without].reset_index(drop=True)
 
 
-def _breakdowns(rated: pd.DataFrame, items: pd.DataFrame | None, scale: Scale) -> pd.DataFrame:
+def _breakdowns(
+    rated: pd.DataFrame, items: pd.DataFrame | None, scale: Scale, paired: bool
+) -> pd.DataFrame:
     columns = ["attribute", "level", "system", "n", "mean", "ci_low", "ci_high"]
     if items is None:
         return pd.DataFrame(columns=columns)
@@ -187,6 +245,6 @@ def _breakdowns(rated: pd.DataFrame, items: pd.DataFrame | None, scale: Scale) -
             for level, part in rated.groupby(
                 rated["item"].map(values).astype(order), observed=True
             ):
-                means = system_means(Ratings.from_table(part), scale)
+                means = _means(Ratings.from_table(part), scale, paired)
                 tables.append(means.assign(attribute=attribute, level=level)[columns])
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=columns)

@@ -24,7 +24,7 @@ class Ratings:
     systems: list[str]
 
     @classmethod
-    def from_table(cls, table: pd.DataFrame) -> "Ratings":
+    def from_table(cls, table: pd.DataFrame, most_systems: float = MAX_SYSTEMS) -> "Ratings":
         for column in ("listener", "system", "score"):
             if column not in table:
                 raise AnalysisError(f"The ratings have no {column!r} column.")
@@ -36,7 +36,7 @@ class Ratings:
             raise AnalysisError(f"The score in row {row} is not a number; mend or drop that row.")
         listener, listeners = _coded(table, "listener")
         system, systems = _coded(table, "system")
-        if len(systems) > MAX_SYSTEMS:
+        if len(systems) > most_systems:
             raise AnalysisError(
                 f"There are {len(systems)} systems, and the limit is {MAX_SYSTEMS}. "
                 "Check that the system column names systems, not files."

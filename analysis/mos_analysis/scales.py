@@ -3,34 +3,55 @@
 import pandas as pd
 
 from .errors import AnalysisError
-from .inference.estimates import Scale
 
+Scale = tuple[float, float]
+
+VOTES: Scale = (-1.0, 1.0)  # for one of two systems, for the other, or a tie
+USUAL_SCALES: tuple[Scale, ...] = ((1, 5), (0, 5), (-3, 3), (1, 7), (0, 10), (0, 100))
 MAIN_SCALES = ((1, 5), (-3, 3), (0, 100))
-USUAL_SCALES = ((1, 5), (-3, 3), (0, 5), (1, 7), (0, 10), (0, 100))
-STRAY_SHARE = 0.05
+FEW_STRAYS = 0.05
+
+
+class OffScale(AnalysisError):
+    """Some scores do not fit the `scale` that was stated, or that the others show."""
+
+    def __init__(self, strays: pd.Series, scale: Scale) -> None:
+        self.strays, self.scale = strays, scale
+        more = f" and {len(strays) - 1:,} more are" if len(strays) > 1 else " is"
+        self.fact = (
+            f"The score {strays.iloc[0]:g} in row {strays.index[0]}{more} off the scale of "
+            f"{scale[0]:g} to {scale[1]:g}."
+        )
+        super().__init__(f"{self.fact} Mend or drop such rows, or state another scale.")
 
 
 def checked_scale(scores: pd.Series, stated: Scale | None = None) -> Scale:
-    """A few scores off an otherwise plain scale are typing slips or codes, such as 44 or -1."""
-    scale = stated
-    if scale is None:
-        mostly = (
-            each
-            for each in MAIN_SCALES
-            if (~scores.between(*each)).sum() <= max(1, STRAY_SHARE * len(scores))
-        )
-        wholly = next((each for each in USUAL_SCALES if scores.between(*each).all()), None)
-        scale = next(mostly, None) if len(scores) > 5 else wholly
-        if wholly and (scale is None or wholly[1] - wholly[0] < scale[1] - scale[0]):
-            scale = wholly
-    if scale is None:
+    scale = stated or likely_scale(scores)
+    if len(strays := scores[~scores.between(*scale)]):
+        raise OffScale(strays, scale)
+    return float(scale[0]), float(scale[1])
+
+
+def likely_scale(scores: pd.Series) -> Scale:
+    """The narrowest usual scale that holds all but slips and codes for "no answer"."""
+    fitting = [scale for scale in USUAL_SCALES if _holds_all_but_strays(scores, scale)]
+    if not fitting:
         raise AnalysisError(
             f"Scores run from {scores.min():g} to {scores.max():g}, which is no usual scale. "
             "State the scale."
         )
-    if len(strays := scores[~scores.between(*scale)]):
-        raise AnalysisError(
-            f"The score {strays.iloc[0]:g} in row {strays.index[0]} is off the scale of "
-            f"{scale[0]:g} to {scale[1]:g}. Mend it, or state another scale."
-        )
-    return float(scale[0]), float(scale[1])
+    return fitting[0]
+
+
+def _holds_all_but_strays(scores: pd.Series, scale: Scale) -> bool:
+    inside = scores.between(*scale)
+    strays, (low, high) = scores[~inside], scale
+    if strays.empty:
+        return True
+    if scores[inside].nunique() < 3 and len(strays) >= inside.sum():
+        return False
+    # MUSHRA's 0 to 100 can hold a few low scores too, but then the others take many values.
+    far = ~strays.between(low - (high - low) / 2, high + (high - low) / 2, inclusive="neither")
+    codes = strays.nunique() == 1 or (far.all() and strays.nunique() <= 4 and inside.mean() > 0.5)
+    slips = scale in MAIN_SCALES and len(strays) <= FEW_STRAYS * len(scores)
+    return bool(codes or slips)

@@ -1,11 +1,15 @@
 """Rules that flag a listener. They give reasons, and delete nothing."""
 
+import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 
 import pandas as pd
 
+from .controls import HIDDEN_REFERENCE, MID_ANCHOR, usual_controls, with_named
 from .errors import AnalysisError
+from .scales import Scale
 
 RULES = {
     "hidden-reference": "rated the hidden reference below 90 on more than 15% of items",
@@ -22,18 +26,27 @@ RULE_SETS = {
     "none": (),
 }
 ALLOWED_MISSES = {"trap": 0, "gold": 0, "headphones": 1, "volume": 1}
-REFERENCE_NAMES = ("reference", "hiddenreference", "hiddenref", "ref")
-ANCHOR_NAMES = ("anchor7khz", "anchor70", "anchor7k", "midanchor")
 MIN_RATINGS_FOR_VARIANCE = 5
 
 Flags = Iterator[tuple[str, str]]
 
 
+class CannotRun(Exception):
+    """Why a rule has nothing to go on."""
+
+
+@dataclass(frozen=True)
+class Screening:
+    applied: list[str]
+    not_applied: dict[str, str]  # rule: why
+    flagged: dict[str, str]  # listener: reasons
+
+
 def expand_rules(names: Iterable[str]) -> list[str]:
     rules = [rule for name in names for rule in RULE_SETS.get(name, [name])]
-    for rule in set(rules) - RULES.keys():
+    if unknown := [rule for rule in rules if rule not in RULES]:
         raise AnalysisError(
-            f"There is no screening rule {rule!r}. Use: {', '.join([*RULE_SETS, *RULES])}."
+            f"There is no screening rule {unknown[0]!r}. Use: {', '.join([*RULE_SETS, *RULES])}."
         )
     return list(dict.fromkeys(rules))
 
@@ -46,46 +59,68 @@ def screen(
     hidden_reference: str | None = None,
     mid_anchor: str | None = None,
 ) -> dict[str, str]:
-    """Each flagged listener's reasons. `checks` has `listener, kind, asked, passed`."""
-    reasons = defaultdict(list)
-    for rule in expand_rules(rules):
-        flags: Flags = iter(())
-        if rule == "hidden-reference":
-            flags = _hidden_reference(ratings, hidden_reference)
-        elif rule == "anchor":
-            flags = _anchor(ratings, mid_anchor)
-        elif rule == "variance":
-            flags = _variance(ratings)
-        elif checks is not None:
-            flags = _failed_checks(checks, rule)
-        for listener, reason in flags:
-            reasons[str(listener)].append(reason)
-    return {listener: "; ".join(each) for listener, each in reasons.items()}
-
-
-def find_system(ratings: pd.DataFrame, given: str | None, usual: tuple[str, ...]) -> str | None:
+    """Each flagged listener's reasons. It warns of a rule that cannot run."""
     systems = ratings["system"].unique()
-    if given is not None and given not in systems:
-        raise AnalysisError(f"No system is named {given!r}. Name one of the ratings' systems.")
-    plain = {"".join(filter(str.isalnum, str(name).lower())): name for name in systems}
-    return given or next((plain[name] for name in usual if name in plain), None)
+    controls = with_named(usual_controls(systems), systems, hidden_reference, mid_anchor)
+    scale = (0.0, 100.0) if ratings["score"].max() > 10 else (0.0, 10.0)
+    screening = apply_rules(ratings, rules, scale, controls, checks)
+    for rule, why in screening.not_applied.items():
+        warnings.warn(f"The rule {rule} was not applied: {why}.", stacklevel=2)
+    return screening.flagged
 
 
-def _hidden_reference(ratings: pd.DataFrame, given: str | None) -> Flags:
-    name = find_system(ratings, given, REFERENCE_NAMES)
-    if name is None:
-        raise AnalysisError("The hidden-reference rule needs to be told which system that is.")
-    rows = ratings[ratings["system"] == name]
-    if rows["score"].max() <= 10:
-        raise AnalysisError("The MUSHRA rules need scores from 0 to 100. Choose other rules.")
+def apply_rules(
+    ratings: pd.DataFrame,
+    rules: Iterable[str],
+    scale: Scale,
+    controls: Mapping[str, str],
+    checks: pd.DataFrame | None = None,
+) -> Screening:
+    """`controls` gives each control's kind. `checks` has `listener, kind, asked, passed`."""
+    applied, not_applied, reasons = [], {}, defaultdict(list)
+    for rule in expand_rules(rules):
+        try:
+            if rule == "hidden-reference":
+                flags = _hidden_reference(_ratings_of(HIDDEN_REFERENCE, ratings, scale, controls))
+            elif rule == "anchor":
+                flags = _anchor(_ratings_of(MID_ANCHOR, ratings, scale, controls))
+            elif rule == "variance":
+                flags = _variance(ratings)
+            else:
+                flags = _failed_checks(checks, rule)
+            for listener, reason in flags:
+                reasons[str(listener)].append(reason)
+            applied.append(rule)
+        except CannotRun as why:
+            not_applied[rule] = str(why)
+    return Screening(applied, not_applied, {who: "; ".join(why) for who, why in reasons.items()})
+
+
+def _ratings_of(
+    kind: str, ratings: pd.DataFrame, scale: Scale, controls: Mapping[str, str]
+) -> pd.DataFrame:
+    if scale[1] != 100:
+        raise CannotRun("it needs scores from 0 to 100")
+    names = [name for name in controls if controls[name] == kind]
+    if len(names) > 1:
+        raise CannotRun(f"both {names[0]} and {names[1]} could be the {kind}")
+    rows = ratings[ratings["system"].isin(names)]
+    if rows.empty:
+        raise CannotRun(f"no rated system is known to be the {kind}")
+    return rows
+
+
+def _hidden_reference(rows: pd.DataFrame) -> Flags:
     return _too_often(rows["score"] < 90, rows["listener"], "rated the hidden reference below 90")
 
 
-def _anchor(ratings: pd.DataFrame, given: str | None) -> Flags:
-    rows = ratings[ratings["system"] == find_system(ratings, given, ANCHOR_NAMES)]
+def _anchor(rows: pd.DataFrame) -> Flags:
     high = rows["score"] > 90
     # Where much of the panel rates the anchor high, the item is at fault and not the listener.
-    fair = high.groupby(rows.get("item", rows["system"])).transform("mean") <= 0.25
+    item = rows["item"].fillna("") if "item" in rows else rows["system"]
+    fair = high.groupby(item).transform("mean") <= 0.25
+    if not fair.any():
+        raise CannotRun("over a quarter of the panel rated the anchor above 90 on every item")
     return _too_often(high[fair], rows["listener"][fair], "rated the 7 kHz anchor above 90")
 
 
@@ -96,14 +131,18 @@ def _too_often(wrong: pd.Series, listener: pd.Series, what: str) -> Flags:
 
 
 def _variance(ratings: pd.DataFrame) -> Flags:
-    for name, variance, count in (
-        ratings.groupby("listener")["score"].agg(["var", "size"]).itertuples()
-    ):
-        if count >= MIN_RATINGS_FOR_VARIANCE and variance < 0.1:
+    spreads = ratings.groupby("listener")["score"].agg(["var", "size"])
+    judged = spreads[spreads["size"] >= MIN_RATINGS_FOR_VARIANCE]
+    if judged.empty:
+        raise CannotRun(f"no listener gave {MIN_RATINGS_FOR_VARIANCE} ratings")
+    for name, variance in judged["var"].items():
+        if variance < 0.1:
             yield name, f"rating variance of {variance:.2f}"
 
 
-def _failed_checks(checks: pd.DataFrame, kind: str) -> Flags:
+def _failed_checks(checks: pd.DataFrame | None, kind: str) -> Flags:
+    if checks is None or not (checks["kind"] == kind).any():
+        raise CannotRun(f"there are no answers to {kind} trials")
     for row in checks[checks["kind"] == kind].itertuples():
         if row.asked - row.passed > ALLOWED_MISSES[kind]:
             yield row.listener, f"missed {row.asked - row.passed} of {row.asked} {kind} trials"

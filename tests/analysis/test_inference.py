@@ -8,6 +8,7 @@ from bench.error_rates import DESIGNS, error_rates
 from mos_analysis import AnalysisError, analyse
 from mos_analysis.inference.comparisons import letter_groups
 from mos_analysis.inference.estimates import holm
+from mos_analysis.scales import checked_scale
 from mos_analysis.simulation import simulate_ratings
 from support.needs import shared
 
@@ -137,6 +138,36 @@ def test_intervals_stay_on_the_scale():
     assert result.pairs["ci_low"][0] >= -4
 
 
+@pytest.mark.parametrize("codes", [[99], [-1], [0], [9], [6], [98, 99], [-9, 999]])
+@pytest.mark.parametrize("every", [3, 11, 200])
+def test_codes_for_no_answer_never_widen_the_scale(codes, every):
+    scores = pd.Series(np.resize([1, 2, 3, 4, 5, 3, 4], 600))
+    scores[::every] = np.resize(codes, len(scores[::every]))
+    with pytest.raises(AnalysisError, match="off the scale of 1 to 5"):
+        checked_scale(scores)
+
+
+@pytest.mark.parametrize("scale", [(1, 5), (-3, 3), (1, 7), (0, 10), (0, 100)])
+def test_a_usual_scale_is_recognised(scale):
+    for seed in range(20):
+        scores = np.random.default_rng(seed).integers(scale[0], scale[1] + 1, 120)
+        assert checked_scale(pd.Series(scores)) == scale
+
+
+def test_controls_keep_their_means_and_stay_out_of_the_tests():
+    table = simulated(means=(1, 3, 3.4, 3.5, 9))
+    scores = table.groupby(["system", "item"], as_index=False)["score"].mean()
+    scores = scores.rename(columns={"score": "si_sdr"})
+    controls = ["system00", "system04"]
+    result = analyse(table, scale=WIDE, controls=controls, scores=scores)
+    alone = analyse(table[~table["system"].isin(controls)], scale=WIDE, scores=scores)
+    pd.testing.assert_frame_equal(result.pairs, alone.pairs)
+    pd.testing.assert_frame_equal(result.objective.agreement, alone.objective.agreement)
+    assert result.overall.p == pytest.approx(alone.overall.p)
+    assert (len(result.systems), len(result.control_pairs)) == (5, 7)
+    assert list(result.systems["group"].iloc[[0, 4]]) == ["", ""]
+
+
 def test_a_stray_score_is_refused_and_not_taken_for_another_scale():
     table = simulated().assign(score=lambda rows: rows["score"].round().clip(1, 5))
     table.loc[17, "score"] = 44
@@ -163,26 +194,3 @@ def test_breakdowns_are_the_analysis_of_each_part():
     car = analyse(table, scale=WIDE, items=items).breakdowns.query("level == 'car'")
     alone = analyse(table[table["item"].isin(items["item"][::2])], scale=WIDE).systems
     np.testing.assert_allclose(car[["mean", "ci_low"]], alone[["mean", "ci_low"]])
-
-
-def test_preferences_do_not_depend_on_which_side_was_written_first():
-    table = simulated(means=(0.4,)).assign(
-        system="a", versus="b", score=lambda rows: rows["score"].round().clip(-1, 1)
-    )
-    turned = table.copy()
-    turned.loc[::2, ["system", "versus"]] = ["b", "a"]
-    turned.loc[::2, "score"] *= -1
-    pair = analyse(turned).pairs.iloc[0]
-    assert pair["preference"] == pytest.approx((pair["wins_a"] + pair["ties"] / 2) / len(table))
-    as_ratings = analyse(table.drop(columns="versus"), scale=(-1, 1)).systems.iloc[0]
-    assert (pair["ci_low"], pair["p"]) == pytest.approx(
-        (as_ratings["ci_low"], as_ratings["p_zero"])
-    )
-
-
-def test_a_unanimous_preference_gets_the_sign_test():
-    pair = analyse(simulated(means=(0,)).assign(system="a", versus="b", score=1)).pairs.iloc[0]
-    exact = stats.binomtest(12, 12)
-    assert (pair["p"], pair["ci_low"]) == pytest.approx(
-        (exact.pvalue, 2 * exact.proportion_ci().low - 1)
-    )

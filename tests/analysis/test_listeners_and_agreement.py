@@ -32,7 +32,7 @@ def test_reliability_is_cronbachs_alpha_on_a_complete_design():
 
 def test_the_published_exclusions_are_reproduced_and_nobody_is_deleted():
     ratings = pd.read_csv(shared("ratings/mushra-codecs/ratings.csv"))
-    flagged = screen(ratings, ["mushra"])
+    flagged = screen(ratings, ["hidden-reference"])
     assert sorted(flagged) == ["L006", "L013"]
     result = analyse(ratings, exclude=flagged)
     assert (len(result.listeners), result.systems["n"][0]) == (21, 19 * 8)
@@ -50,6 +50,12 @@ def test_an_item_that_fools_the_panel_does_not_count_against_a_listener():
     }
 
 
+def test_a_rule_that_cannot_run_says_so():
+    ratings = simulate_ratings([50, 95], 4, 3, np.random.default_rng(0))
+    with pytest.warns(UserWarning, match="anchor was not applied"):
+        assert screen(ratings, ["mushra"], hidden_reference="system01") == {}
+
+
 def test_a_conclusion_that_rests_on_an_exclusion_is_named():
     table = simulate_ratings([3, 4], 8, 12, np.random.default_rng(0))
     contrary = (table["listener"] == "SIMULATED-0000") & (table["system"] == "system00")
@@ -63,7 +69,9 @@ def test_a_conclusion_that_rests_on_an_exclusion_is_named():
 def test_pesq_is_shown_to_mislead_on_neural_codecs():
     ratings = pd.read_csv(shared("ratings/mushra-codecs/ratings.csv"))
     files = pd.read_csv(shared("ratings/mushra-codecs/per-file-pesq.csv"))
-    objective = analyse(ratings, exclude=screen(ratings, ["mushra"]), scores=files).objective
+    objective = analyse(
+        ratings, exclude=screen(ratings, ["hidden-reference"]), scores=files
+    ).objective
     expected = files["mos"].corr(files["pesq_wb"])
     assert (
         objective.agreement["pearson"][0]

@@ -51,7 +51,7 @@ def letter_groups(systems: pd.DataFrame, pairs: pd.DataFrame) -> list[str]:
     """
     names = pd.Index(systems["system"])
     a, b = names.get_indexer(pairs["system_a"]), names.get_indexer(pairs["system_b"])
-    alike = np.eye(len(names), dtype=bool)
+    alike = np.ones((len(names), len(names)), bool)  # a pair may never have been compared
     alike[a, b] = alike[b, a] = ~(pairs["p_holm"] < ALPHA)
     tested = np.isin(np.arange(len(names)), np.array([a, b])[:, pairs["p"].notna()])
     order = np.array(

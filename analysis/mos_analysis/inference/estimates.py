@@ -5,11 +5,11 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from ..ratings import Ratings
+from ..scales import Scale
 from .contrasts import Contrasts
 from .jackknife import jackknife
 from .two_way import two_way
 
-Scale = tuple[float, float]
 UNBOUNDED: Scale = (-np.inf, np.inf)
 TWO_WAY, JACKKNIFE, LISTENER_JACKKNIFE = "two-way ANOVA", "two-way jackknife", "listener jackknife"
 NOT_ESTIMABLE = "cannot be estimated"

@@ -6,6 +6,7 @@ The two interactions touch one system at a time, so they are integrated out syst
 What is left is a small dense problem in the listeners, the items and the systems' means.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -94,8 +95,16 @@ def _integrated(products: np.ndarray, deviations: np.ndarray) -> tuple[np.ndarra
     return products - explained.T @ explained, 2 * float(np.log(np.diag(factor)).sum())
 
 
-def mixed_model(ratings: Ratings, scale: Scale = UNBOUNDED) -> MixedModel:
-    """Means and pairs with Satterthwaite's df, as lmerTest and emmeans give them."""
+def mixed_model(
+    ratings: Ratings, scale: Scale = UNBOUNDED, controls: Collection[str] = ()
+) -> MixedModel:
+    """Means and pairs with Satterthwaite's df, as lmerTest and emmeans give them.
+
+    `controls` are in the fit and the means, and not in the tests.
+    """
+    tested = np.flatnonzero([name not in controls for name in ratings.systems])
+    if len(tested) < 2:
+        raise AnalysisError("The mixed model needs at least two systems beside the controls.")
     likelihood = _checked_likelihood(ratings)
     best = optimize.minimize(
         lambda ratios: likelihood.criterion(likelihood.solve(np.sqrt(ratios))),
@@ -123,13 +132,14 @@ def mixed_model(ratings: Ratings, scale: Scale = UNBOUNDED) -> MixedModel:
     names, span = np.array(ratings.systems, object), scale[1] - scale[0]
     systems = table(Contrasts.each(len(names)), scale).rename(columns={"estimate": "mean"})
     systems.insert(0, "system", names)
-    both = Contrasts.pairs(len(names))
+    both = Contrasts(*tested[np.array(np.triu_indices(len(tested), 1))])
     pairs = table(both, (-span, span)).rename(columns={"estimate": "difference"})
     pairs.insert(0, "system_a", names[both.first])
     pairs.insert(1, "system_b", names[both.second])
     pairs.insert(6, "p_holm", holm(pairs["p"].to_numpy()))
 
-    against_first = np.hstack([-np.ones((len(names) - 1, 1)), np.eye(len(names) - 1)])
+    picks = np.eye(len(names))[tested]
+    against_first = picks[1:] - picks[0]
     variances, axes = np.linalg.eigh(against_first @ covariance @ against_first.T)
     axes = axes.T @ against_first
     dfs = df_of(variances, np.einsum("ci,pij,cj->pc", axes, slopes, axes))

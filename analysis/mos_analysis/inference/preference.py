@@ -1,23 +1,26 @@
-"""Paired preferences (AB). A score of 1 prefers `system`, -1 prefers `versus`, and 0 is a tie."""
+"""Paired comparisons. A positive score favours `system`, and a negative one `versus`.
+
+Scores of -1, 0 and 1 are votes, as in an AB test. Wider scales are tested as ratings are.
+"""
 
 import numpy as np
 import pandas as pd
-from statsmodels.stats.proportion import proportion_confint
 
 from ..errors import AnalysisError
-from ..ratings import Ratings
+from ..ratings import MAX_SYSTEMS, Ratings
+from ..scales import VOTES, Scale
 from .estimates import holm, system_means
+from .votes import lower_limit, vote_p
 
-SIGN_TEST = "sign test"
+SIGN_FLIP = "sign-flip test"
 
 
-def win_shares(table: pd.DataFrame) -> pd.DataFrame:
-    """Each comparison as two ratings: 1 for the winner, 0 for the loser, a half each for a tie."""
-    if not table["score"].isin([-1, 0, 1]).all() or (table["system"] == table["versus"]).any():
-        raise AnalysisError("A preference needs two different systems and a score of -1, 0 or 1.")
-    own = table.assign(score=(1 + table["score"]) / 2)
-    other = table.assign(system=table["versus"], score=(1 - table["score"]) / 2)
-    return pd.concat([own, other], ignore_index=True).drop(columns="versus")
+def from_both_sides(table: pd.DataFrame) -> pd.DataFrame:
+    """Each comparison as two ratings, one for each of its systems."""
+    if (table["system"] == table["versus"]).any():
+        raise AnalysisError("A comparison needs two different systems.")
+    other = table.assign(system=table["versus"], score=-table["score"])
+    return pd.concat([table, other], ignore_index=True).drop(columns="versus")
 
 
 def by_pair(table: pd.DataFrame) -> pd.DataFrame:
@@ -32,27 +35,53 @@ def by_pair(table: pd.DataFrame) -> pd.DataFrame:
     return turned.assign(system=number.map("{:06d}".format)).drop(columns="versus")
 
 
-def preferences(table: pd.DataFrame) -> pd.DataFrame:
-    """`difference` is the share of trials that a won, minus the share that b won."""
+def compared_pairs(table: pd.DataFrame, scale: Scale) -> pd.DataFrame:
+    """For votes, `difference` is the share of trials that a won, minus the share that b won."""
     turned = by_pair(table)
-    ratings = Ratings.from_table(turned)
-    pairs = system_means(ratings, (-1, 1)).rename(columns={"mean": "difference"})
-    names = turned.groupby("system")[["system_a", "system_b"]].first().reset_index(drop=True)
-    for name, score in (("wins_a", 1), ("ties", 0), ("wins_b", -1)):
-        pairs[name] = np.bincount(ratings.system, ratings.score == score).astype(int)
+    batches = turned.groupby(turned["system"].astype(int) // MAX_SYSTEMS)
+    means = pd.concat(
+        (signed_means(Ratings.from_table(batch), scale) for _, batch in batches), ignore_index=True
+    ).rename(columns={"mean": "difference"})
+    pairs = turned.groupby("system")[["system_a", "system_b"]].first().reset_index(drop=True)
+    pairs = pairs.join(means[["difference", "ci_low", "ci_high", "p"]])
+    pairs = pairs.assign(p_holm=holm(pairs["p"].to_numpy())).join(means[["se", "df", "method"]])
+    if scale == VOTES:
+        pairs["preference"] = (1 + pairs["difference"]) / 2
+        for name, score in (("wins_a", 1), ("ties", 0), ("wins_b", -1)):
+            pairs[name] = (turned["score"] == score).groupby(turned["system"]).sum().to_numpy()
+    return pairs
 
-    # A unanimous pair has no variance. It has an exact test, counting each listener or item once.
-    for number in np.flatnonzero(pairs["difference"].abs() == 1):
-        rows, side = ratings.by_system[number], pairs.at[number, "difference"]
-        kinds = (ratings.listener, ratings.item) if ratings.items else (ratings.listener,)
-        independent = min(len(np.unique(codes[rows])) for codes in kinds)
-        if independent > 1:
-            least = proportion_confint(independent, independent, method="beta")[0]
-            ends = sorted([side, side * (2 * least - 1)])
-            pairs.loc[number, ["ci_low", "ci_high", "p"]] = [*ends, 2 * 0.5**independent]
-            pairs.loc[number, "method"] = SIGN_TEST
-    pairs = pairs.assign(
-        p_holm=holm(pairs["p"].to_numpy()), preference=(1 + pairs["difference"]) / 2
-    )
-    columns = ["difference", "ci_low", "ci_high", "p", "p_holm", "se", "df", "method"]
-    return names.join(pairs[[*columns, "preference", "wins_a", "ties", "wins_b"]])
+
+def win_shares(signed: pd.DataFrame) -> pd.DataFrame:
+    """Mean votes as the share of comparisons won, with a tie as half."""
+    shares = {name: (1 + signed[name]) / 2 for name in ("mean", "ci_low", "ci_high")}
+    return signed.assign(**shares, se=signed["se"] / 2)
+
+
+def signed_means(ratings: Ratings, scale: Scale) -> pd.DataFrame:
+    """As `system_means`, with votes tested as votes."""
+    means = system_means(ratings, scale)
+    if scale != VOTES:
+        return means
+    if not np.isin(ratings.score, (-1, 0, 1)).all():
+        raise AnalysisError("A preference needs a score of -1, 0 or 1.")
+    kinds = (ratings.listener, ratings.item) if ratings.items else (ratings.listener,)
+    records = means.to_dict("records")
+    for record, rows in zip(records, ratings.by_system, strict=True):
+        groupings = [np.unique(codes[rows], return_inverse=True)[1] for codes in kinds]
+        fewest = min(int(codes.max()) + 1 for codes in groupings)
+        if fewest > 1 and ratings.score[rows].any():
+            p, lead = vote_p(ratings.score[rows], groupings), record["mean"]
+            record["ci_low"], record["ci_high"] = _interval(
+                lead, p, fewest, record["ci_low"], record["ci_high"]
+            )
+            record["p"], record["method"] = p, SIGN_FLIP
+    return pd.DataFrame(records)
+
+
+def _interval(lead: float, p: float, fewest: int, low: float, high: float) -> tuple[float, float]:
+    """`low` and `high` are the t-test's limits, or NaN where the votes never vary."""
+    if lead < 0:
+        mirrored = _interval(-lead, p, fewest, -high, -low)
+        return -mirrored[1], -mirrored[0]
+    return lower_limit(lead, p, fewest, low), 1.0 if np.isnan(high) else high

@@ -1,0 +1,53 @@
+"""The columns in which exported ratings say how they are to be analysed."""
+
+import re
+
+import pandas as pd
+
+from .errors import AnalysisError
+from .scales import Scale
+
+EXCLUDED, CONTROL, SCALE = "excluded", "control", "rating_scale"
+NO = {
+    "", "no", "n", "false", "f", "0", "0.0", "0,0", "na", "n/a", "#n/a", "nan", "<na>", "null",
+    "none", "-", "–", "ok", "keep", "kept", "include", "included", "not excluded",
+    "nein", "falsch", "non", "faux", "falso", "não", "nee", "onwaar",
+}  # fmt: skip
+NUMBER = r"[+-]?\d+(?:\.\d+)?"
+
+
+def is_marked(column: pd.Series) -> pd.Series:
+    """Anything but an empty cell or a way of saying no."""
+    return column.notna() & ~column.astype(str).str.strip().str.casefold().isin(NO)
+
+
+def marked(ratings: pd.DataFrame, role: str, mark: str) -> dict[str, str]:
+    """Each listener or system that the column `mark` says something of, with what it says."""
+    if mark not in ratings:
+        return {}
+    names, yes = ratings[role].astype(str), is_marked(ratings[mark])
+    said = dict(zip(names[yes], ratings[mark][yes].astype(str), strict=True))
+    if len(rows := ratings.index[names.isin(said) & ~yes]):
+        raise AnalysisError(
+            f"Row {rows[0]}: this {role} is marked as {mark} in other rows but not here. Mark all "
+            f"of a {role}'s rows or none."
+        )
+    return said
+
+
+def marked_scale(ratings: pd.DataFrame) -> Scale | None:
+    texts = ratings[SCALE][is_marked(ratings[SCALE])].unique() if SCALE in ratings else []
+    if len(texts) > 1:
+        raise AnalysisError(f"The ratings are on two scales, {texts[0]} and {texts[1]}. Part them.")
+    return parse_scale(texts[0]) if len(texts) else None
+
+
+def parse_scale(text: str) -> Scale:
+    ends = re.fullmatch(rf"({NUMBER})\s*(?:\.\.|[-:,]|to)\s*({NUMBER})", str(text).strip())
+    if not ends or float(ends[1]) >= float(ends[2]):
+        raise AnalysisError(f"{text!r} is no scale. Write it as LOW..HIGH, such as 1..5.")
+    return float(ends[1]), float(ends[2])
+
+
+def scale_text(scale: Scale) -> str:
+    return f"{scale[0]:g}..{scale[1]:g}"
