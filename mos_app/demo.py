@@ -14,7 +14,7 @@ from .batch.enhancing import enhance_folders
 from .batch.mixing import ITEMS_FILE, Recipe, mix
 from .batch.systems import parse_systems
 from .errors import UserError
-from .files import write_whole
+from .outputs import Outputs
 from .progress import tracked
 from .study.creation import create_study
 from .study.settings_file import FILE_NAME
@@ -56,6 +56,7 @@ def _record(audio: Path) -> None:
     }
     background = [clip.samples for name, clip in speech.items() if "background" in name]
     sentences = [name for name in speech if "background" not in name]
+    outputs = Outputs(audio, "demo")
     rng, rows = np.random.default_rng(0), []
     for number, name in tracked(enumerate(sentences), len(sentences), "Adding noise"):
         kind = list(SNRS_DB)[number % len(SNRS_DB)]
@@ -63,9 +64,10 @@ def _record(audio: Path) -> None:
         noise = Audio(_noise(kind, background, rng), RATE)
         signals = mix(speech[name], noise, SNRS_DB[kind], Recipe(lead_in_s=0.7, bone={}), item)
         for channel, folder in (("clean", "clean"), ("air", "original"), ("bone", "bone")):
-            write_audio(audio / folder / f"{item}.wav", signals[channel])
+            with outputs.writing(audio / folder / f"{item}.wav") as draft:
+                write_audio(draft, signals[channel])
         rows.append({"item": item, "voice": name.split("-")[1], "noise": kind, "bone": "simulated"})
-    write_whole(audio / ITEMS_FILE, to_csv(pd.DataFrame(rows)))
+    outputs.write(audio / ITEMS_FILE, to_csv(pd.DataFrame(rows)))
 
 
 def _noise(kind: str, background: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:

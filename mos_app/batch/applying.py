@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mos_analysis.objective.alignment import find_lag
+from mos_analysis.objective.alignment import find_lag, shifted
 from mos_analysis.objective.signals import resample
 from mos_enhancers import METHODS, EnhancerError, Model, enhance, load_model
 
@@ -37,8 +37,7 @@ def apply_system(system: System, take: Take) -> Audio:
             "its rate"
         )
     lag = find_lag(air.samples, output, air.rate)
-    output = np.pad(output[max(0, lag) :], (max(0, -lag), 0))[: len(air.samples)]
-    return Audio(np.pad(output, (0, len(air.samples) - len(output))), air.rate)
+    return Audio(shifted(output, lag, len(air.samples)), air.rate)
 
 
 @cache

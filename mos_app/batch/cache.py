@@ -17,13 +17,18 @@ class Cache:
         self.folder = folder
 
     def get(self, key: str) -> Any:
-        """None for a key that is not there."""
-        path = self.folder and self.folder / f"{key}.json"
-        return json.loads(path.read_text()) if path and path.exists() else None
+        """None for an entry that is not there, or is damaged: the work is then done again."""
+        if self.folder is None:
+            return None
+        try:
+            value, check = json.loads((self.folder / f"{key}.json").read_bytes())
+        except (OSError, ValueError, TypeError):
+            return None
+        return value if check == key_of(key, value) else None
 
     def put(self, key: str, value: Any) -> None:
         if self.folder:
-            write_whole(self.folder / f"{key}.json", json.dumps(value))
+            write_whole(self.folder / f"{key}.json", json.dumps([value, key_of(key, value)]))
 
 
 def key_of(*parts: object) -> str:

@@ -1,16 +1,20 @@
 """Where a recording's air and bone signals are: in two folders, or in two channels of one file."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from mos_analysis.objective.signals import resample
-from mos_enhancers import EnhancerError, Recording
+from mos_enhancers import ChannelWarning, EnhancerError, Recording
 
 from ..audio.folders import find_audio, matched, require_items
 from ..audio.io import Audio, read_audio
 from ..errors import UserError
+from ..progress import say
 
 
 @dataclass(frozen=True)
@@ -30,10 +34,23 @@ class Take:
 
     def recording(self) -> Recording:
         air, bone = self.read()
-        try:
-            return Recording(air.samples, bone, air.rate)
-        except EnhancerError as error:
-            raise UserError(f"{self.air}: {error}.") from None
+        with self.noting_problems() as doubts:
+            recording = Recording(air.samples, bone, air.rate)
+        for doubt in doubts:
+            say(doubt)
+        return recording
+
+    @contextmanager
+    def noting_problems(self) -> Iterator[list[str]]:
+        """Puts this take's name to the enhancers' errors, and to the doubts that it collects."""
+        doubts: list[str] = []
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", ChannelWarning)
+            try:
+                yield doubts
+            except EnhancerError as error:
+                raise UserError(f"{self.air}: {error}.") from None
+        doubts += [f"{self.air}: {w.message}." for w in caught if w.category is ChannelWarning]
 
 
 @dataclass(frozen=True)

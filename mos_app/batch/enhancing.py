@@ -8,11 +8,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from mos_enhancers import EnhancerError
-
 from ..audio.io import write_audio
 from ..errors import UserError, counted, listing
-from ..files import read_text, refuse_overlap, sha256, write_whole
+from ..files import refuse_overlap, sha256
+from ..outputs import Outputs
 from ..progress import say
 from .applying import apply_system
 from .cache import CACHE_FOLDER, Cache, key_of
@@ -21,14 +20,21 @@ from .systems import System
 from .workers import WorkerDied, run_jobs
 
 RECORD = "provenance.json"
+MOST_SHOWN = 20
 
 
 @dataclass(frozen=True)
 class Job:
     system: System
-    item: str
     take: Take
     output: Path
+    draft: Path
+
+
+@dataclass(frozen=True)
+class Outcome:
+    made: bool
+    messages: list[str]
 
 
 def enhance_folders(
@@ -39,28 +45,53 @@ def enhance_folders(
     for system in systems:
         if system.needs_bone and not channels.has_bone:
             raise UserError(f"{system.name} needs a bone channel. Give --bone or --bone-channel.")
-    jobs = [
-        Job(system, item, take, (out / system.name / f"{item}.wav").absolute())
-        for system in systems
-        for item, take in takes.items()
-    ]
-    refuse_overlap((out / system.name for system in systems), channels.folders)
-    refuse_overlap((job.output for job in jobs), channels.folders)
-    if foreign := [
-        job.output
-        for job in jobs
-        if job.output.exists() and not (out / job.system.name / RECORD).exists()
-    ]:
-        raise UserError(
-            f"`mos enhance` did not make {listing(foreign, 2)}, so it will not replace them. "
-            "Choose another --out."
-        )
+    wanted = {
+        out / system.name / f"{item}.wav": (system, item) for system in systems for item in takes
+    }
+    refuse_overlap([*(out / system.name for system in systems), *wanted], channels.folders)
+    outputs = Outputs(out, "enhance")
+    outputs.claim([*wanted, *(out / system.name / RECORD for system in systems)])
 
-    digest, kept = cache(sha256), Cache(out / CACHE_FOLDER)
-    records: dict[str, dict[str, Any]] = {
+    records = {
         system.name: {"mos-app": version("mos-app"), **system.provenance()} for system in systems
     }
-    inputs = {
+    inputs = _input_digests(takes)
+    earlier = {name: _other_inputs(out / name, record, inputs) for name, record in records.items()}
+    keys = {path: key_of(records[each.name], inputs[item]) for path, (each, item) in wanted.items()}
+    kept = Cache(out / CACHE_FOLDER)
+    stale = [path for path in wanted if not path.exists() or kept.get(keys[path]) != sha256(path)]
+    # An old output must not stay under a record of new settings, even if this run is cut short.
+    for path in stale:
+        outputs.remove(path)
+    for name, record in records.items():
+        complete = record | {"inputs": earlier[name] | inputs}
+        outputs.write(out / name / RECORD, json.dumps(complete, indent=1, ensure_ascii=False))
+
+    failed, messages = 0, []
+    with outputs:
+        jobs = [
+            Job(wanted[path][0], takes[wanted[path][1]], path, outputs.draft(path))
+            for path in stale
+        ]
+        for job, outcome in run_jobs(_run, jobs, "Enhancing", cluster):
+            if isinstance(outcome, WorkerDied):
+                outcome = Outcome(False, [f"{job.take.air}: {outcome.reason}."])
+            if outcome.made:
+                kept.put(keys[job.output], outputs.publish(job.draft, job.output))
+            failed += not outcome.made
+            messages += outcome.messages
+    _show(list(dict.fromkeys(messages)))
+    if failed:
+        raise UserError(
+            f"{counted(failed, 'file')} of {len(wanted):,} could not be made; the others are "
+            f"in {out}."
+        )
+    return len(stale), len(wanted) - len(stale)
+
+
+def _input_digests(takes: dict[str, Take]) -> dict[str, Any]:
+    digest = cache(sha256)  # one file may hold both channels
+    return {
         item: {
             "air": digest(take.air),
             "bone": take.bone and digest(take.bone),
@@ -68,41 +99,12 @@ def enhance_folders(
         }
         for item, take in takes.items()
     }
-    keys = {job.output: key_of(records[job.system.name], inputs[job.item]) for job in jobs}
-    stale = [
-        job
-        for job in jobs
-        if not job.output.exists() or kept.get(keys[job.output]) != sha256(job.output)
-    ]
-    earlier = {name: _other_inputs(out / name, record, inputs) for name, record in records.items()}
-    for name, record in records.items():
-        complete = record | {"inputs": earlier[name] | inputs}
-        write_whole(out / name / RECORD, json.dumps(complete, indent=1, ensure_ascii=False))
-    # An old output must not stay under a record of new settings, even if this run is cut short.
-    for job in stale:
-        job.output.unlink(missing_ok=True)
-
-    problems = []
-    for job, problem in run_jobs(_run, stale, "Enhancing", cluster):
-        if problem is None:
-            kept.put(keys[job.output], sha256(job.output))
-        else:
-            problems.append(
-                f"{job.take.air}: {problem.reason}." if isinstance(problem, WorkerDied) else problem
-            )
-    if problems:
-        for line in list(dict.fromkeys(problems))[:20]:
-            say(line)
-        raise UserError(
-            f"{counted(len(problems), 'file')} of {len(jobs):,} could not be made; the others are "
-            f"in {out}."
-        )
-    return len(stale), len(jobs) - len(stale)
 
 
 def _other_inputs(folder: Path, record: dict[str, Any], inputs: dict[str, Any]) -> dict[str, Any]:
     """Of earlier outputs that this run leaves alone. They must have had the same settings."""
-    before = json.loads(read_text(folder / RECORD)) if (folder / RECORD).exists() else {}
+    content = (folder / RECORD).read_bytes() if (folder / RECORD).exists() else b""
+    before = json.loads(content or "{}")  # claimed, so it is as it was written
     others = {
         item: hashes
         for item, hashes in before.pop("inputs", {}).items()
@@ -116,11 +118,17 @@ def _other_inputs(folder: Path, record: dict[str, Any], inputs: dict[str, Any]) 
     return others
 
 
-def _run(job: Job) -> str | None:
+def _show(messages: list[str]) -> None:
+    for message in messages[:MOST_SHOWN]:
+        say(message)
+    if len(messages) > MOST_SHOWN:
+        say(f"And {len(messages) - MOST_SHOWN:,} more like these.")
+
+
+def _run(job: Job) -> Outcome:
     try:
-        write_audio(job.output, apply_system(job.system, job.take))
-    except EnhancerError as error:
-        return f"{job.take.air}: {error}."
+        with job.take.noting_problems() as doubts:
+            write_audio(job.draft, apply_system(job.system, job.take))
     except UserError as error:
-        return str(error)
-    return None
+        return Outcome(False, [str(error)])
+    return Outcome(True, doubts)

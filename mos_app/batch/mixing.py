@@ -13,13 +13,16 @@ from mos_enhancers import EnhancerError, simulate_bone
 
 from ..audio.folders import find_audio
 from ..audio.io import Audio, read_audio, write_audio
-from ..errors import UserError, listing
-from ..files import refuse_overlap, write_whole
+from ..errors import UserError
+from ..files import refuse_overlap
+from ..outputs import Outputs
+from ..tables.reading import header_with, read_sheet
 from ..tables.writing import to_csv
-from .cache import CACHE_FOLDER, Cache, key_of
+from .cache import key_of
 from .workers import WorkerDied, run_jobs
 
 ITEMS_FILE = "items.csv"
+CHANNELS = ("clean", "air", "bone")
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class Job:
     noise: Path | None
     snr_db: float
     recipe: Recipe
-    out: Path
+    drafts: Mapping[str, Path]  # by channel
 
 
 def mix(
@@ -49,7 +52,8 @@ def mix(
     level = active_level_dbov(speech.samples, speech.rate)
     if not np.isfinite(level):
         raise EnhancerError("the speech is silent, so it has no SNR")
-    clean = np.pad(speech.samples.astype(np.float64), (round(recipe.lead_in_s * speech.rate), 0))
+    centred = speech.samples - speech.samples.mean(dtype=np.float64)
+    clean = np.pad(centred.astype(np.float64), (round(recipe.lead_in_s * speech.rate), 0))
     added = np.zeros_like(clean)
     if noise is not None:
         added = _excerpt(noise, speech.rate, len(clean), rng) * 10 ** ((level - snr_db) / 20)
@@ -81,37 +85,65 @@ def mix_folder(
         for name, path in _noise_files(noises).items()
         for snr in dict.fromkeys(snrs_db)
     ] or [("", None, np.inf)]
-    jobs, rows = [], []
+    items = {}
     for sentence, path in find_audio(clean).items():
         for name, noise, snr in conditions:
             item = f"{sentence}_{name}_{snr:g}dB" if noise else sentence
-            jobs.append(Job(item, path, noise, snr, recipe, out))
-            attributes = {"noise": name, "snr_db": snr} if noise else {}
-            rows.append(
-                {"item": item, **attributes}
-                | ({} if recipe.bone is None else {"bone": "simulated"})
+            if item in items:
+                raise UserError(f"Two mixtures would be named {item}. Rename {path} or {noise}.")
+            items[item] = (path.absolute(), name, noise and noise.absolute(), snr)
+    channels = CHANNELS if recipe.bone is not None else CHANNELS[:2]
+    paths = {item: {name: out / name / f"{item}.wav" for name in CHANNELS} for item in items}
+    refuse_overlap([out / name for name in (*CHANNELS, ITEMS_FILE)], [clean, *noises])
+
+    with Outputs(out, "mix") as outputs:
+        outputs.claim(path for each in paths.values() for path in each.values())
+        rows = {
+            item: _attributes(name, noise, snr, recipe)
+            for item, (_, name, noise, snr) in items.items()
+        }
+        _record_items(outputs, rows)
+        jobs = [
+            Job(
+                item, path, noise, snr, recipe, {c: outputs.draft(paths[item][c]) for c in channels}
             )
-    targets = [out / name for name in ("clean", "air", "bone", ITEMS_FILE)]
-    refuse_overlap(targets, [clean, *noises])
-    _record_items(out, rows, targets)
-    for job, problem in run_jobs(_run, jobs, "Mixing"):
-        if problem:
-            raise UserError(
-                f"{job.clean}: {problem.reason}." if isinstance(problem, WorkerDied) else problem
-            )
+            for item, (path, _, noise, snr) in items.items()
+        ]
+        for job, problem in run_jobs(_run, jobs, "Mixing"):
+            if isinstance(problem, WorkerDied):
+                raise UserError(f"{job.clean}: {problem.reason}.")
+            if problem:
+                raise UserError(problem)
+            outputs.remove(paths[job.item]["bone"])  # an earlier one would not fit the new air
+            for channel, draft in job.drafts.items():
+                outputs.publish(draft, paths[job.item][channel])
     return len(jobs)
 
 
-def _record_items(out: Path, rows: list[dict[str, object]], targets: list[Path]) -> None:
-    """A folder may be added to by later runs, but nothing that we did not make is replaced."""
-    ledger = Cache(out / CACHE_FOLDER)
-    earlier = ledger.get("mixed")
-    taken = [path for path in targets if path.is_file() or (path.is_dir() and any(path.iterdir()))]
-    if earlier is None and taken:
-        raise UserError(f"`mos mix` did not make {listing(taken)}. Choose another --out.")
-    merged = (earlier or {}) | {row["item"]: row for row in rows}
-    ledger.put("mixed", merged)
-    write_whole(out / ITEMS_FILE, to_csv(pd.DataFrame(merged.values())))
+def _attributes(name: str, noise: Path | None, snr_db: float, recipe: Recipe) -> dict[str, str]:
+    attributes = {"noise": name, "snr_db": str(snr_db)} if noise else {}
+    return attributes if recipe.bone is None else attributes | {"bone": "simulated"}
+
+
+def _record_items(outputs: Outputs, rows: dict[str, dict[str, str]]) -> None:
+    """Later runs add their rows to the table. One that the user has edited is theirs."""
+    path = outputs.folder / ITEMS_FILE
+    state, earlier = outputs.state(path), {}
+    if state in ("ours", "edited"):
+        earlier = read_attributes(path)
+    if state == "edited" and all(
+        row.items() <= earlier.get(item, {}).items() for item, row in rows.items()
+    ):
+        return
+    outputs.claim([path])
+    table = pd.DataFrame([{"item": item, **row} for item, row in (earlier | rows).items()])
+    outputs.write(path, to_csv(table))
+
+
+def read_attributes(path: Path) -> dict[str, dict[str, str]]:
+    """What a table like ITEMS_FILE says of each item."""
+    sheet = read_sheet(path, [header_with("item")], "item.")
+    return {row.pop(sheet.named("item")): row for row in sheet.cells.to_dict("records")}
 
 
 def _noise_files(noises: Sequence[Path]) -> dict[str, Path]:
@@ -130,5 +162,5 @@ def _run(job: Job) -> str | None:
     except EnhancerError as error:
         return f"{job.clean}{f' with {job.noise}' if job.noise else ''}: {error}."
     for name, audio in signals.items():
-        write_audio(job.out / name / f"{job.item}.wav", audio)
+        write_audio(job.drafts[name], audio)
     return None

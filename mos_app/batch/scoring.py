@@ -21,6 +21,7 @@ from ..progress import say
 from .cache import Cache, key_of
 from .workers import WorkerDied, run_jobs
 
+SCORES_VERSION = 2  # raise it when any score changes, so that kept ones are not used again
 Row = dict[str, float | str]
 
 
@@ -30,17 +31,6 @@ class Job:
     reference: Path | None
     transcript: str
     metrics: tuple[str, ...]
-
-
-def check_scores_file(path: Path) -> None:
-    """Only an earlier table of scores may be replaced, never ratings, transcripts or audio."""
-    if path.is_file():
-        with path.open("rb") as file:
-            header = file.readline(4096)
-        if header and b",lag_ms,problem" not in header:
-            raise UserError(
-                f"{path} exists, and `mos score` did not write it. Choose another --out."
-            )
 
 
 def find_outputs(
@@ -96,8 +86,8 @@ def score_files(
     items = sorted({item for files in systems.values() for item in files})
     jobs = {
         (system, item): Job(
-            files.get(item),
-            (references or {}).get(item),
+            _absolute(files.get(item)),
+            _absolute((references or {}).get(item)),
             (transcripts or {}).get(item, ""),
             tuple(metrics),
         )
@@ -106,7 +96,7 @@ def score_files(
     }
     kept, digest = Cache(cache_folder), cache(_digest)
     versions = [
-        version("mos-app"),
+        SCORES_VERSION,
         *((name, METRICS[name].version, METRICS[name].cited()) for name in metrics),
     ]
     keys = {
@@ -123,7 +113,15 @@ def score_files(
         # A failure may pass, such as a lack of memory, so it is tried again next time.
         if not rows[job]["fault"]:
             kept.put(keys[job], rows[job])
-    return [{"system": system, "item": item} | rows[job] for (system, item), job in jobs.items()]
+    return [
+        {"system": system, "item": item, **rows[job], "scored_by": f"mos-app {version('mos-app')}"}
+        for (system, item), job in jobs.items()
+    ]
+
+
+def _absolute(path: Path | None) -> Path | None:
+    """Workers are reused, and may have started in another folder."""
+    return path.absolute() if path else None
 
 
 def _digest(path: Path | None) -> str | None:

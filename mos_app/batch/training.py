@@ -1,6 +1,5 @@
 """Fits a speaker's model to a folder of clean recordings."""
 
-import zipfile
 from pathlib import Path
 
 from mos_enhancers import EnhancerError, train
@@ -8,7 +7,8 @@ from mos_enhancers.log_spectra import HOP_S
 from mos_enhancers.mixture import FRAMES_PER_COMPONENT
 
 from ..errors import UserError
-from ..files import refuse_overlap, replacing
+from ..files import refuse_overlap
+from ..outputs import claimed_file
 from ..progress import say, tracked
 from .channels import Channels
 
@@ -17,8 +17,7 @@ def train_folder(channels: Channels, method: str, components: int, out: Path) ->
     """Gives the number of components, which is lower than asked where the data is short."""
     takes = channels.pairs().values()
     refuse_overlap([out], channels.folders)
-    if out.exists() and out.stat().st_size and not zipfile.is_zipfile(out):
-        raise UserError(f"{out} exists and is not a model. Choose another --out.")
+    outputs = claimed_file(out, "train")
     try:
         model = train(
             method,
@@ -31,6 +30,6 @@ def train_folder(channels: Channels, method: str, components: int, out: Path) ->
     if fitted < components:
         seconds = components * FRAMES_PER_COMPONENT * HOP_S
         say(f"There is speech for {fitted} components only; {components} need {seconds:.0f} s.")
-    with replacing(out) as partial, partial.open("wb") as file:
+    with outputs.writing(out) as draft, draft.open("wb") as file:
         model.save(file)
     return fitted

@@ -1,13 +1,19 @@
 """Runs jobs in worker processes, so that a crash in C code costs one job."""
 
+import os
+import threading
+import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
 from ..errors import UserError
 from ..progress import tracked
+
+WATCH_S = 0.2
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -49,8 +55,31 @@ def _in_workers(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[
     warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     workers = max(2, cpu_count())  # with one, joblib would run the jobs in this process
     with parallel_config(backend="loky", inner_max_num_threads=1):
-        pool = Parallel(workers, return_as="generator", batch_size=1)
+        pool = Parallel(
+            workers,
+            return_as="generator",
+            batch_size=1,
+            initializer=_end_with,
+            initargs=(os.getpid(),),
+        )
     yield from pool(delayed(work)(job) for job in jobs)
+
+
+def _end_with(command_pid: int) -> None:
+    """Runs in each worker, since a killed command has no chance to stop them."""
+    import psutil
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            command = psutil.Process(command_pid)
+            while command.is_running() and command.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(WATCH_S)
+        for program in psutil.Process().children(recursive=True):  # from --command
+            with suppress(psutil.NoSuchProcess):
+                program.kill()
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _on_cluster(

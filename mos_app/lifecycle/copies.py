@@ -11,7 +11,7 @@ from ..files import read_text, write_whole
 from ..store.copying import copy_database
 from ..store.database import Database
 from ..study.creation import relative_path
-from ..study.design import SCORES_FILE
+from ..study.design import KEPT_SCORES
 from ..study.settings_file import FILE_NAME, load_settings
 from ..study.sources import located, system_folders
 from .opening import stored_study
@@ -51,6 +51,6 @@ def back_up(folder: Path, target: Path) -> None:
             copy_database(study.database, copy)
         for stimulus in study.record.catalogue.by_id.values():
             write_whole(stimulus.path(partial), stimulus.path(folder).read_bytes())
-        if (folder / SCORES_FILE).exists():
-            shutil.copy(folder / SCORES_FILE, partial)
+        if (folder / KEPT_SCORES).exists():
+            shutil.copytree(folder / KEPT_SCORES, partial / KEPT_SCORES)
         shutil.move(partial, target)

@@ -12,7 +12,7 @@ from ..files import sha256
 from ..progress import say
 from ..store.database import FILE_NAME, Database
 from ..store.studies import Record, count_ratings, load_record, save_design
-from ..study.design import SCORES_FILE, Design, Stimulus
+from ..study.design import Design, Stimulus
 from ..study.preparation import prepare, render
 from ..study.settings import Settings
 from ..study.settings_file import load_settings
@@ -101,7 +101,6 @@ def _up_to_date(folder: Path, settings: Settings, database: Database, simulated:
     design, stimuli = prepare(folder, settings.experiment, sources, prompts)
     design = design.model_copy(update={"check_sources": checked})
     save_design(database, design, stimuli, simulated or bool(record and record.simulated))
-    (folder / SCORES_FILE).unlink(missing_ok=True)
     kept = {stimulus.digest for stimulus in stimuli}
     for stimulus in record.catalogue.by_id.values() if record else ():
         if stimulus.digest not in kept:

@@ -124,7 +124,12 @@ class Database:
         config.set_main_option("script_location", location.replace("%", "%%"))
         known = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
         with self.reading() as connection:
+            has_tables = bool(sa.inspect(connection).get_table_names())
             stored = MigrationContext.configure(connection).get_current_revision()
+            if self.is_sqlite and has_tables and stored is None:
+                raise UserError(
+                    f"{self.place} is another program's database. Move it out of the study."
+                )
             if stored is not None and stored not in known:
                 raise UserError(
                     f"{self.place} has format {stored}, from a newer mos-app. Upgrade to open it."
@@ -140,7 +145,7 @@ class Database:
 def _sqlite(path: Path) -> sa.Engine:
     def connect() -> sqlite3.Connection:
         connection = sqlite3.connect(
-            path, LOCK_WAIT_S, isolation_level=None, check_same_thread=False
+            path, timeout=LOCK_WAIT_S, isolation_level=None, check_same_thread=False
         )
         for pragma in (
             "synchronous = FULL",

@@ -58,7 +58,7 @@ def test_named_settings_are_recorded_and_only_changes_are_redone(takes, tmp_path
     assert "Made 0 files" in mos(*command, "--set", "paper.published=true")
     assert "Made 2 files" in mos(*command, "--set", "paper.beta=.5")
     write(tmp_path / "air/one.wav", scene(1)[1] / 2)
-    (tmp_path / "out/paper/día 2/two.wav").write_bytes(b"half")
+    (tmp_path / "out/paper/día 2/two.wav").unlink()
     assert "Made 3 files" in mos(*command, "--set", "paper.beta=.5")
     (tmp_path / "air/one.wav").unlink()
     assert "made with other settings" in refused(*command)
@@ -115,7 +115,7 @@ def test_a_bad_file_costs_only_itself(takes, tmp_path):
         ("--method fusion --set pases=2 --out out", "Did you mean passes"),
         ("--method algonquin --out out", "mos train"),
         ("--method air=fusion --out .", "would change the input"),
-        ("--method both=fusion --out .", "will not replace"),
+        ("--method both=fusion --out .", "did not write"),
         ("--method ../x=fusion --out out", "cannot be a folder's name"),
         ("--method nowhere:f --out out", "could not be loaded"),
     ],
@@ -183,7 +183,7 @@ def test_mixing_hits_the_snr_by_active_level_and_repeats(tmp_path):
         x, y, z = ((tmp_path / name / "bone" / f"{row.item}.wav").read_bytes() for name in "xyz")
         assert x == y != z
         assert row.bone == "simulated"
-    write(tmp_path / "air" / "mine.wav", speech())
-    assert "did not make" in refused(
+    write(tmp_path / "air" / "a.wav", speech())
+    assert "did not write" in refused(
         "mix", "--clean", tmp_path / "speech", "--simulate-bone", "--out", tmp_path
     )

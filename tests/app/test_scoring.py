@@ -120,7 +120,7 @@ def test_a_rerun_scores_only_what_changed_and_no_input_is_overwritten(tmp_path):
     assert "Scoring (1)" in output
     assert list(first["stoi"] == second["stoi"]) == [False, True, True]
     target = tmp_path / "clean" / "hiddenitem0.wav"
-    assert "did not write it" in refused(
+    assert "did not write" in refused(
         "score", tmp_path / "secretbeta", "--reference", target.parent, "--out", target
     )
 
@@ -153,6 +153,7 @@ def test_transcripts_are_read_as_lines_or_as_a_table(tmp_path, content):
     assert read_transcripts(path) == {"a": "Hello, there", "b": "so long"}
 
 
+@pytest.mark.extras
 def test_a_dask_cluster_gives_identical_results(tmp_path):
     package("distributed", "dask")
     from distributed import LocalCluster
