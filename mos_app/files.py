@@ -9,6 +9,13 @@ from pathlib import Path
 
 from .errors import UserError
 
+ENCODINGS = {
+    "utf-8": "UTF-8",
+    "utf-16le": "UTF-16",
+    "utf-16be": "UTF-16",
+    "windows-1252": "Windows-1252",
+}
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
@@ -30,12 +37,28 @@ def write_whole(path: Path, content: str | bytes) -> None:
 
 
 def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
+    return decoded(path)[0]
+
+
+def decoded(path: Path) -> tuple[str, str]:
+    """The text, and the name of its encoding: UTF-8, or one that Excel and Notepad save."""
+    # Not charset-normalizer, which takes some valid UTF-8 for Windows-1252 and garbles it.
+    from bs4.dammit import UnicodeDammit
+
+    reading = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
+    if not reading.markup:
+        return "", "UTF-8"
+    text, encoding = reading.unicode_markup or "", reading.original_encoding
+    if (
+        encoding not in ENCODINGS
+        or reading.contains_replacement_characters
+        or "\0" in text.strip("\0")
+    ):
         raise UserError(
-            f"{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, as 'CSV UTF-8')."
-        ) from None
+            f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 (in a "
+            "spreadsheet, as 'CSV UTF-8')."
+        )
+    return text, ENCODINGS[encoding]
 
 
 def sha256(path: Path) -> str:

@@ -4,9 +4,23 @@ import subprocess
 import sys
 
 import pytest
+from threadpoolctl import threadpool_limits
 
 from support.needs import need, package, shared
 from support.studies import Running, make_study
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_thread():
+    """Tests run in several processes, where spinning BLAS threads would only take turns."""
+    with threadpool_limits(1):
+        yield
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """For tests of other things: drawing takes most of a report's time."""
+    monkeypatch.setattr("mos_app.report.building.draw_figures", lambda *_: {})
 
 
 @pytest.fixture

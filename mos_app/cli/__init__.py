@@ -1,10 +1,13 @@
 """The `mos` command. Commands import what they need when they run, so that --help is quick."""
 
+import io
+import sys
 from typing import Any
 
 import click
 
 from ..errors import UserError
+from ..progress import say_once
 from .audio import detect, enhance, figure, mix, train
 from .results import plan, report, score
 from .studies import backup, demo, init, invite, rehearse, serve
@@ -28,10 +31,17 @@ COMMANDS = [
 
 
 class Commands(click.Group):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        # Piped on Windows, output is Windows-1252, which lacks most of the world's letters.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        return super().main(*arguments, **options)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
     def invoke(self, ctx: click.Context) -> Any:
+        say_once.cache_clear()
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
@@ -40,11 +50,13 @@ class Commands(click.Group):
             place = f"{error.filename}: " if error.filename else ""
             remedy = "Check the path, its permissions, and that the disk has room."
             raise click.ClickException(f"{place}{error.strerror or error}. {remedy}") from None
-        except (UserError, ValueError) as error:
+        except UserError as error:
+            raise click.ClickException(str(error)) from None
+        except ValueError as error:
             from mos_analysis.errors import AnalysisError
             from mos_enhancers.errors import EnhancerError
 
-            if not isinstance(error, UserError | AnalysisError | EnhancerError):
+            if not isinstance(error, AnalysisError | EnhancerError):
                 raise
             raise click.ClickException(str(error)) from None
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from ..report.results import Results
+    from ..results.sections import Results
 
 PATH = click.Path(path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -66,6 +66,11 @@ def typed(*words: object) -> str:
     return shlex.join([program, *map(str, words)])
 
 
+def show(text: str) -> None:
+    """With a plain minus, which every terminal can print and every program reads as one."""
+    click.echo(text.replace("−", "-"))
+
+
 def show_results(results: "Results", out: Path) -> None:
     from ..report.displays import labels_of, main_table
     from ..report.findings import findings
@@ -74,8 +79,8 @@ def show_results(results: "Results", out: Path) -> None:
     for note in results.material.notes:
         click.echo(note, err=True)
     for label in labels_of(results.material):
-        click.echo(label)
-    click.echo(f"\n{to_text(main_table(results))}\n")
+        show(label)
+    show(f"\n{to_text(main_table(results))}\n")
     for sentence in findings(results, results.overall):
-        click.echo(sentence)
+        show(sentence)
     click.echo(f"\nThe report is {out / 'report.html'}, with its tables beside it.")

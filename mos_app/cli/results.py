@@ -1,7 +1,6 @@
 """Commands that give numbers."""
 
 import os
-import re
 from pathlib import Path
 from typing import Any
 
@@ -16,45 +15,10 @@ from .common import (
     Number,
     dask_option,
     metric_option,
+    show,
     show_results,
-    stacked,
 )
-
-ROLES = ("listener", "item", "system", "score")
-
-
-def _scale(
-    _context: click.Context, _option: click.Parameter, text: str | None
-) -> tuple[float, float] | None:
-    if text is None:
-        return None
-    ends = re.fullmatch(
-        r"(-?\d+(?:\.\d+)?)\s*(?:\.\.|[-:,]|to)\s*\+?(-?\d+(?:\.\d+)?)", text.strip()
-    )
-    if not ends or float(ends[1]) >= float(ends[2]):
-        raise click.BadParameter("write it as LOW..HIGH, such as 1..5.")
-    return float(ends[1]), float(ends[2])
-
-
-reading_options = stacked(
-    *(
-        click.option(
-            f"--{role}", metavar="COLUMN", help=f"The {role} column, if it is not recognised."
-        )
-        for role in ROLES
-    ),
-    click.option("--sheet", metavar="NAME", help="The sheet of an xlsx file."),
-    click.option(
-        "--scale",
-        callback=_scale,
-        metavar="LOW..HIGH",
-        help="The rating scale, if it is not a usual one.",
-    ),
-)
-
-
-def _columns(options: dict[str, Any]) -> dict[str, str]:
-    return {role: name for role in ROLES if (name := options.pop(role))}
+from .reading_options import reading_options, take_hints
 
 
 @click.command()
@@ -65,6 +29,13 @@ def _columns(options: dict[str, Any]) -> dict[str, str]:
 )
 @click.option("--hidden-reference", metavar="SYSTEM", help="For the MUSHRA rules.")
 @click.option("--mid-anchor", metavar="SYSTEM", help="The 7 kHz anchor, for the MUSHRA rules.")
+@click.option(
+    "--control",
+    "controls",
+    multiple=True,
+    metavar="SYSTEM",
+    help="Keep this system out of the tests, as an anchor is; or none.",
+)
 @click.option(
     "--margin",
     type=Number(0, min_open=True),
@@ -86,12 +57,20 @@ def report(
     """Analyse a study or a file of ratings."""
     if background and hasattr(os, "nice"):
         os.nice(19)
-    from ..report.building import build_report
-    from ..report.material import Options
+    from ..results.loading import load
+    from ..results.material import Options
 
     rules = [rule.strip() for text in screen for rule in text.split(",")] or None
-    columns = _columns(options)
-    show_results(build_report(source, out, Options(rules=rules, columns=columns, **options)), out)
+    hints = take_hints(options)
+    chosen = Options(rules=rules, hints=hints, **options)
+    material = load(source, chosen)
+
+    from ..report.building import write_report
+    from ..results.sections import analyse_material
+
+    results = analyse_material(material, chosen)
+    write_report(results, out)
+    show_results(results, out)
 
 
 @click.command()
@@ -118,14 +97,14 @@ def score(
 
     from ..audio.folders import find_audio, name_systems
     from ..batch.cache import CACHE_FOLDER
-    from ..batch.scoring import check_scores_file, chosen_metrics, find_outputs, score_files
+    from ..batch.scoring import chosen_metrics, find_outputs, score_files
     from ..errors import counted
-    from ..files import write_whole
     from ..importing.transcripts import read_transcripts
+    from ..outputs import claimed_file
     from ..report.objective_displays import objective_pairs_table, objective_table
     from ..tables.writing import to_csv, to_text
 
-    check_scores_file(out)
+    written = claimed_file(out, "score")
     references = find_audio(reference) if reference else None
     said = read_transcripts(transcripts) if transcripts else None
     names = chosen_metrics(references, metrics, said is not None)
@@ -141,17 +120,17 @@ def score(
         cluster=cluster,
     )
     scores = pd.DataFrame(rows)
-    write_whole(out, to_csv(scores))
+    written.write(out, to_csv(scores))
 
     means, pairs = summarise(scores)
     for display in (objective_table(means), *[objective_pairs_table(pairs)] * (len(pairs) > 0)):
-        click.echo(f"\n{to_text(display)}\n{display.caption}")
+        show(f"\n{to_text(display)}\n{display.caption}")
     problems = scores[scores["problem"] != ""]
     if len(problems):
-        click.echo(f"\n{counted(len(problems), 'file')} with a problem:")
+        show(f"\n{counted(len(problems), 'file')} with a problem:")
     for row in problems.head(10).itertuples():
-        click.echo(f"  {row.system}/{row.item}: {row.problem}")
-    click.echo(f"\nEach file's scores are in {out}.")
+        show(f"  {row.system}/{row.item}: {row.problem}")
+    show(f"\nEach file's scores are in {out}.")
 
 
 @click.command()
@@ -189,13 +168,12 @@ def plan(
     **options: Any,
 ) -> None:
     """Say how many listeners and items a difference needs."""
-    from ..report.material import Options
     from ..report.planning import plan_table, plan_variances
+    from ..results.material import Options
     from ..tables.writing import to_text
 
-    columns = _columns(options)
-    variances, origin = plan_variances(pilot, Options(columns=columns, **options))
+    variances, origin = plan_variances(pilot, Options(hints=take_hints(options)))
     display = plan_table(
         difference, variances, systems, item_counts, listeners, target, clip_seconds
     )
-    click.echo(f"{origin}\n\n{to_text(display)}\n\n{display.caption}")
+    show(f"{origin}\n\n{to_text(display)}\n\n{display.caption}")

@@ -1,152 +1,163 @@
-"""Reads tidy and wide tables, and webMUSHRA, P.808 and VoiceMOS files, as one tidy table."""
+"""Reads a ratings file in any known layout, and says what it read as what."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
+from mos_analysis.errors import AnalysisError
+from mos_analysis.marks import SCALE, marked_scale
+from mos_analysis.scales import Scale
+
 from ..errors import UserError, counted, listing
 from ..study.methods import METHODS
-from ..tables.reading import Sheet, plain, read_sheet, refuse_near_twins, to_number
-from .columns import VOICEMOS, WANTED, Columns
+from ..tables.reading import read_sheet, refuse_near_twins
+from .account import Account
+from .answers import on_scale, scores_of
+from .columns import usual_headers
+from .hints import Hints
+from .layouts import LAYOUTS
+from .layouts.layout import Answers
+from .layouts.wide import question_of
+from .names import by_pattern, without_system
+from .repeats import settle_repeats
 
-P808_QUESTIONS = {
-    "MOS": "acr",
-    "DMOS": "dcr",
-    "CMOS": "ccr",
-    "MOS_SIG": "p835",
-    "MOS_BAK": "p835",
-    "MOS_OVRL": "p835",
-}
-SUMMARY_LABELS = {"mean", "average", "avg", "total", "sum", "median", "sd", "std", "stdev", "ci"}
-NOT_RATINGS = SUMMARY_LABELS | {
-    "age", "id", "index", "row", "n", "time", "timestamp", "date", "duration", "order",
-    "position", "trial", "session", "repeat", "snr", "comment", "comments", "note", "notes",
-}  # fmt: skip
-MARKS = ("simulated", "synthetic_audio")
+MARKS = ("excluded", "control", "simulated", "synthetic_audio")
+MAX_QUESTIONS = 12
+WANTED = (
+    "listener, system and score, or with a listener and one column per system. "
+    "Name its columns with --listener, --item, --system and --score."
+)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Imported:
-    """`ratings` has `listener, item, system, score`, and keeps the file's row numbers."""
+    """`ratings` has `listener, item, system, score`, and perhaps `versus` and `question`. Its
+    index is the file's row numbers, and `marks` has the same rows."""
 
     ratings: pd.DataFrame
-    notes: list[str] = field(default_factory=list)
+    marks: pd.DataFrame
+    scales: dict[str, Scale]  # by question, which is "" if there is one
+    method: str | None
+    is_export: bool  # of ours, so that its marks say all there is to say
+    renamed_items: dict[str, str]
+    attributes: pd.DataFrame | None
+    notes: list[str]
 
 
-def read_ratings(
-    path: Path, named: Mapping[str, str] | None = None, tab: str | None = None
-) -> Imported:
-    columns = Columns(named or {})
-    sheet = read_sheet(path, columns.recognisers, WANTED, tab)
-    roles = columns.of(sheet)
-    notes: list[str] = []
-    sheet = _without_summaries(sheet, roles, notes)
-    table = _tidy(sheet, roles, notes) if "score" in roles else _from_wide(sheet, roles, notes)
-    if unrated := int(table["score"].isna().sum()):
-        notes.append(f"Left out {counted(unrated, 'cell')} with no score.")
-    table = table.dropna(subset="score")
+def read_ratings(path: Path, hints: Hints | None = None) -> Imported:
+    hints = hints or Hints()
+    if hints.format and hints.format not in LAYOUTS:
+        raise UserError(f"There is no --format {hints.format!r}. Use: {', '.join(LAYOUTS)}.")
+    headers = [header for layout in LAYOUTS.values() for header in layout.headers]
+    account = Account(read_sheet(path, headers + usual_headers(hints), WANTED, hints.sheet), hints)
+    rows = len(account.cells)
+    _require_ratings(account, account.cells)
+    fitting = (layout for layout in LAYOUTS.values() if layout.fits(account))
+    layout = LAYOUTS[hints.format] if hints.format else next(fitting)
+    answers = layout.read(account)
+
+    method = answers.method or _stated_method(account)
+    table, scales = _scored(account, answers, method)
+    _require_labels(account, table)
+    if "response_ms" not in account.cells:  # a study's own export has exact labels
+        refuse_near_twins(path, table.drop(columns="score"))
+    if hints.pattern:
+        renamed = by_pattern(account, table, hints.pattern)
+    else:
+        renamed = without_system(account, table)
+    table = settle_repeats(account, renamed.table).drop(columns="repeat", errors="ignore")
+    marks = pd.DataFrame({mark: account.texts(mark) for mark in MARKS}).loc[table.index]
+    opening = (
+        f"Read {path.name} ({account.sheet.form}, {counted(rows, 'row')}) in the {layout.name} "
+        f"format: {_contents(table)}."
+    )
+    notes = [opening, *account.statement()]
+    is_export = SCALE in account.uses
+    return Imported(
+        table, marks, scales, method, is_export, renamed.items, renamed.attributes, notes
+    )
+
+
+def _stated_method(account: Account) -> str | None:
+    named = account.texts("test method").unique()
+    if len(named) > 1:
+        raise account.problem(f"mixes the methods {listing(named)}. Report each by itself.")
+    return named[0] or None
+
+
+def _scored(
+    account: Account, answers: Answers, method: str | None
+) -> tuple[pd.DataFrame, dict[str, Scale]]:
+    """Each question may have words and a scale of its own."""
+    table = answers.table
+    if "question" in table:
+        spellings = {text: question_of(text) for text in table["question"].unique()}
+        table = table.assign(question=table["question"].map(spellings))
+        if len(spellings) > MAX_QUESTIONS:
+            raise account.problem(
+                f"has {len(spellings)} questions, and the limit is {MAX_QUESTIONS}. If that column "
+                "holds something else, name it with --item or --ignore."
+            )
+        if table["question"].nunique() == 1:
+            table = table.drop(columns="question")
+    questions = table["question"] if "question" in table else pd.Series("", table.index)
+    all_scores, scales = pd.Series(float("nan"), table.index), {}
+    for question in questions.unique():
+        rows = (questions == question).to_numpy()
+        scores, scale_of_words = scores_of(account, table["answer"][rows])
+        answered = scores.notna().to_numpy()
+        if answered.any():
+            known, origin = _known_scale(account, scores.index, answers, method, scale_of_words)
+            scores[answered], scales[question] = on_scale(account, scores[answered], known)
+            low, high = scales[question]
+            whose = f" of {question}" if question else ""
+            account.remarks.append(f"The scale{whose} is {low:g} to {high:g}, {origin}.")
+        all_scores[rows] = scores.to_numpy()
+    unanswered = all_scores.isna().to_numpy()
+    account.leave_out(list(table.index[unanswered]), "no answer", "cell")
+    table = table.drop(columns="answer")
+    table.insert(3, "score", all_scores.to_numpy())
+    _require_ratings(account, table[~unanswered])
+    return table[~unanswered], scales
+
+
+def _known_scale(
+    account: Account, rows: pd.Index, answers: Answers, method: str | None, of_words: Scale | None
+) -> tuple[Scale | None, str]:
+    """With where it comes from."""
+    if account.hints.scale:
+        return account.hints.scale, "as stated"
+    try:
+        in_file = marked_scale(pd.DataFrame({SCALE: account.texts(SCALE).loc[rows]}))
+    except AnalysisError as error:
+        raise account.problem(f"has an unclear rating_scale. {error}") from None
+    of_method = METHODS[method].scale if method else None
+    if known := in_file or of_words or of_method or answers.scale:
+        return known, "as the file shows"
+    return None, "going by the scores (--scale states another)"
+
+
+def _require_ratings(account: Account, table: pd.DataFrame) -> None:
     if table.empty:
-        raise UserError(
-            f"{path} holds no ratings under its header. Check that it is the right file."
-        )
-    if "response_ms" not in sheet.cells:  # a study's own export has exact labels
-        refuse_near_twins(path, table[["system", "item", "listener"]])
-    return Imported(table, notes)
+        raise account.problem("holds no ratings under its header. Check that it is the right file.")
 
 
-def _without_summaries(sheet: Sheet, roles: dict[str, str], notes: list[str]) -> Sheet:
-    """A last few rows such as "Mean" are sums that a spreadsheet added, not listeners."""
-    cells = sheet.cells
-    label_columns = [cells.columns[0], *([roles["listener"]] if "listener" in roles else [])]
-    while len(cells) and any(
-        plain(cells[name].iloc[-1]) in SUMMARY_LABELS for name in label_columns
-    ):
-        if all(cells[name].iloc[-1] for name in roles.values()) and "score" in roles:
-            break
-        notes.append(f"Left out row {cells.index[-1]}, a summary.")
-        cells = cells.iloc[:-1]
-    return Sheet(sheet.path, cells)
+def _require_labels(account: Account, table: pd.DataFrame) -> None:
+    for role in ("listener", "item", "system", "versus", "question"):
+        blank = table[role] == "" if role in table else pd.Series(False)
+        may_be_absent = role == "item" or (role == "system" and account.hints.pattern)
+        if blank.any() and not (may_be_absent and blank.all()):
+            raise account.problem(
+                f"there is a score but no {role}. Fill it in, or remove the row.", blank.idxmax()
+            )
 
 
-def _tidy(sheet: Sheet, roles: dict[str, str], notes: list[str]) -> pd.DataFrame:
-    cells = sheet.cells
-    table = pd.DataFrame({role: cells[name] for role, name in roles.items()})
-    if list(cells) == VOICEMOS:
-        table["listener"] = cells["listenerinfo"].str.split("_").str[2]
-    elif (
-        "listener" not in roles
-        and sheet.named("sessiontestid")
-        and {"item", "system"} <= roles.keys()
-    ):
-        table["listener"] = _webmushra_sessions(sheet, roles)
-        notes.append("The file names no listeners, so a new one starts wherever a trial recurs.")
-    for role in sorted({"listener", "system"} - set(table)):
-        raise UserError(
-            f"{sheet.path} has no column that is plainly the {role}. Name it with --{role}. "
-            f"The columns are: {', '.join(cells)}."
-        )
-    if "item" not in roles and (others := [name for name in cells if name not in roles.values()]):
-        notes.append(
-            f"No column was taken as the item. If one of {listing(others)} is, give --item."
-        )
-    table = table.reindex(columns=["listener", "item", "system"], fill_value="")
-    table["score"] = sheet.numbers(roles["score"])
-
-    if name := sheet.named("questiontype"):
-        table["question"] = cells[name].str.upper().str.replace("MOS_", "").str.lower()
-        table["method"] = [P808_QUESTIONS.get(kind.upper(), "") for kind in cells[name]]
-    for key in ("question", "versus", "excluded", "method", *MARKS):
-        name = sheet.named(plain(key))
-        if name is None or name in roles.values():
-            continue
-        if key != "method" or cells[name].isin(METHODS).all():
-            table[key] = cells[name]
-    return table
-
-
-def _webmushra_sessions(sheet: Sheet, roles: dict[str, str]) -> list[str]:
-    """Likert results have no session id, but each session's rows were appended together."""
-    names = list(sheet.cells)
-    questionnaire = names[: names.index(roles["item"])]
-    people = sheet.cells[questionnaire].itertuples(index=False)
-    trials = zip(sheet.cells[roles["item"]], sheet.cells[roles["system"]], strict=True)
-    listeners, number, previous = [], 0, None
-    seen: set[tuple[str, str]] = set()
-    for person, trial in zip(people, trials, strict=True):
-        if person != previous or trial in seen:
-            number, previous, seen = number + 1, person, set()
-        seen.add(trial)
-        listeners.append(f"L{number:03d}")
-    return listeners
-
-
-def _from_wide(sheet: Sheet, roles: dict[str, str], notes: list[str]) -> pd.DataFrame:
-    """The columns are whichever of system, listener and item the rows do not name."""
-    cells = sheet.cells
-    across = next((role for role in ("system", "listener", "item") if role not in roles), None)
-    others = [name for name in cells if name not in roles.values()]
-    rated = [
-        name for name in others if plain(name) not in NOT_RATINGS and _mostly_numbers(cells[name])
-    ]
-    if across is None or len(rated) < 2 or not {"listener", "system"} <= {*roles, across}:
-        raise UserError(f"{sheet.path} has no header row with {WANTED}")
-    repeated = cells.duplicated(list(roles.values()))
-    if repeated.any():
-        raise UserError(
-            f"{sheet.path} has no score column, and row {cells.index[repeated][0]} repeats an "
-            f"earlier row's {' and '.join(roles)}, so it is no table with a column per {across} "
-            "either. Name its columns with --listener, --item, --system and --score."
-        )
-    notes.append(f"Read one column per {across}: {listing(rated, 12)}.")
-    if ignored := [name for name in others if name not in rated]:
-        notes.append(f"Ignored the columns {listing(ignored, 12)}.")
-    labels = {"item": ""} | {role: cells[name] for role, name in roles.items()}
-    parts = [pd.DataFrame(labels | {across: name, "score": sheet.numbers(name)}) for name in rated]
-    return pd.concat(parts).sort_index(kind="stable")[["listener", "item", "system", "score"]]
-
-
-def _mostly_numbers(texts: pd.Series) -> bool:
-    values = [to_number(text) for text in texts if text]
-    return sum(value is not None for value in values) > len(values) / 2
+def _contents(table: pd.DataFrame) -> str:
+    systems = sorted({*table["system"], *table.get("versus", ())})
+    items = sorted(set(table["item"]) - {""})
+    on = f"{counted(len(items), 'item')} ({listing(items, 3)})" if items else "unnamed items"
+    return (
+        f"{counted(len(table), 'rating')} by {counted(table['listener'].nunique(), 'listener')} of "
+        f"{counted(len(systems), 'system')} ({listing(systems, 12)}) on {on}"
+    )

@@ -13,9 +13,9 @@ from ..errors import UserError
 from ..lifecycle.copies import copy_settings
 from ..lifecycle.opening import Study, ready_study
 from ..progress import tracked
-from ..report.building import build_report, check_destination
-from ..report.material import Options
-from ..report.results import Results
+from ..report.building import report_outputs, write_report
+from ..results.material import Options
+from ..results.sections import Results, results_of
 from ..store.studies import invite
 from ..study.design import Stimulus
 from ..web.app import create_app
@@ -43,7 +43,7 @@ class FastClock:
 
 
 def rehearse(folder: Path, listeners: int, out: Path) -> Results:
-    check_destination(out, simulated=True)
+    report_outputs(out, simulated=True).claim([out / "report.html"])
     with tempfile.TemporaryDirectory(prefix="mos-rehearsal-") as name:
         copy = Path(name)
         copy_settings(
@@ -66,7 +66,9 @@ def rehearse(folder: Path, listeners: int, out: Path) -> Results:
                 ) from None
             finally:
                 pool.shutdown(cancel_futures=True)
-        return build_report(copy, out, Options())
+        results = results_of(copy, Options())
+    write_report(results, out)
+    return results
 
 
 def _take_test(

@@ -1,1 +1,1 @@
-"""From a study or a ratings file to the tables, figures and page of a report."""
+"""Results as tables, words, figures and a page."""

@@ -7,10 +7,10 @@ import pandas as pd
 from mos_analysis.objective.metrics import METRICS
 
 from ..errors import counted
+from ..results.material import Material
+from ..results.sections import Results, Section
 from ..tables.writing import Display
 from .formats import BLANK, MOST_ROWS, interval, number, p_value
-from .material import Material
-from .results import Results, Section
 
 
 def labels_of(material: Material) -> list[str]:
@@ -34,7 +34,9 @@ def main_table(results: Results) -> Display:
         for section, table in zip(results.sections, tables, strict=True):
             own = table.reindex([system["system"]]).iloc[0]
             row += [number(own["mean"], section.decimals), interval(own, section.decimals)]
-            row += [own["group"] or BLANK] * (not several)
+            if not several:
+                is_control = system["system"] in section.analysis.controls
+                row.append("control" if is_control else own["group"] or BLANK)
         rows.append(row + [_metric_cell(system, name) for name in results.metrics])
     return Display(
         headers + [METRICS[name].label for name in results.metrics], rows, _caption(results, rows)
@@ -57,10 +59,20 @@ def _caption(results: Results, rows: list[list[str]]) -> str:
     names = ", ".join(section.name for section in results.sections)
     parts = [*labels_of(results.material), f"{names} with 95% confidence intervals, from {sample}."]
     if len(results.sections) == 1 and results.overall.ranked["group"].any():
-        parts.append("Systems that share a letter do not differ significantly (Holm, 5%).")
+        untested = ", or could not be tested" if _has_untested(results.overall) else ""
+        parts.append(
+            f"Systems that share a letter do not differ significantly (Holm, 5%){untested}."
+        )
+    if controls := results.overall.analysis.controls:
+        parts.append(f"Controls take no part in the tests: {', '.join(controls)}.")
     if any(cell.endswith("†") for row in rows for cell in row[1:]):
         parts.append("† Some files could not be scored, and count as the metric's worst value.")
     return " ".join(parts)
+
+
+def _has_untested(section: Section) -> bool:
+    lettered = int((section.ranked["group"] != "").sum())
+    return section.analysis.pairs["p"].count() < lettered * (lettered - 1) // 2
 
 
 def pairs_table(pairs: pd.DataFrame, decimals: int) -> Display:

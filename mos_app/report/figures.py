@@ -20,8 +20,8 @@ from mos_analysis.inference.comparisons import ALPHA
 from mos_analysis.objective.metrics import METRICS
 from mos_analysis.objective.summary import metric_columns
 
+from ..results.sections import Section
 from .formats import number
-from .results import Section
 
 INK, GREY = "#17665c", "#8a9391"
 STYLE: dict[Any, Any] = {
@@ -60,7 +60,7 @@ def draw_figures(section: Section, stamp: str) -> dict[str, Drawn]:
         ),
         "distributions": (_distributions, "How each system's ratings are spread over the scale."),
     }
-    if len(analysis.systems) > 1 and analysis.pairs["p"].notna().any():
+    if analysis.pairs["p"].notna().any():
         wanted["pairs"] = (
             _pair_matrix,
             "Row minus column. Dark cells differ significantly (Holm, 5%).",
@@ -172,7 +172,7 @@ def _distributions(section: Section) -> Figure:
 
 
 def _pair_matrix(section: Section) -> Figure:
-    names = pd.Index(section.ranked["system"].head(MOST_SYSTEMS))
+    names = pd.Index(section.on_trial["system"].head(MOST_SYSTEMS))
     pairs = section.analysis.pairs.loc[
         lambda rows: rows["system_a"].isin(names) & rows["system_b"].isin(names)
     ]
@@ -234,8 +234,8 @@ def _against_metrics(section: Section) -> Figure:
             rasterized=len(files) > 1000,
         )
         axes.plot(
-            analysis.systems[name],
-            analysis.systems["mean"],
+            section.on_trial[name],
+            section.on_trial["mean"],
             "D",
             color=INK,
             markeredgecolor="white",

@@ -3,11 +3,13 @@
 import pandas as pd
 
 from mos_analysis.inference.comparisons import ALPHA, OverallTest
+from mos_analysis.inference.preference import SIGN_FLIP
+from mos_analysis.inference.votes import FEWEST_TO_SHOW
 from mos_analysis.objective.metrics import METRICS
 
 from ..errors import counted, listing
+from ..results.sections import Results, Section
 from .formats import interval, number, p_value
-from .results import Results, Section
 
 WEAK_CORRELATION = 0.5
 
@@ -17,6 +19,7 @@ def findings(results: Results, section: Section) -> list[str]:
         _leader(section),
         _against_reference(section),
         _pairs(section),
+        _too_few_for_votes(section),
         _equivalence(results, section),
     ]
     # Made-up opinions can say nothing against a metric.
@@ -37,12 +40,13 @@ def test_statement(test: OverallTest) -> str:
 
 
 def _leader(section: Section) -> str:
-    ranked, pairs = section.ranked, section.analysis.pairs
+    ranked, pairs = section.on_trial, section.analysis.pairs
     best = ranked.iloc[0]
     score = f"{section.name} {number(best['mean'], section.decimals)}"
     score += "" if pd.isna(best["ci_low"]) else f", 95% CI {interval(best, section.decimals)}"
     if len(ranked) == 1:
-        return f"{best['system']} is the only system ({score})."
+        beside = " beside the controls" if section.analysis.controls else ""
+        return f"{best['system']} is the only system{beside} ({score})."
     tied = ranked[ranked["mean"] > best["mean"] - 1e-12]["system"]
     if len(tied) > 1:
         return (
@@ -53,20 +57,25 @@ def _leader(section: Section) -> str:
     ahead = own["difference"].where(own["system_a"] == best["system"], -own["difference"]) > 0
     rivals = own["system_b"].where(own["system_a"] == best["system"], own["system_a"])
     beaten = set(rivals[ahead & (own["p_holm"] < ALPHA)])
-    close = [name for name in ranked["system"][1:] if name not in beaten]
-    opening = f"{best['system']} was rated highest ({score})"
-    if own["p"].isna().all():
-        return f"{opening}."
-    if not close:
-        return f"{opening}, significantly above every other system."
-    return (
-        f"{opening}, but not significantly above "
-        f"{listing(close) if beaten else 'any other system'}."
-    )
+    tested = set(rivals[own["p"].notna()])
+    close = [name for name in ranked["system"][1:] if name in tested - beaten]
+    untested = [name for name in ranked["system"][1:] if name not in tested]
+    text = f"{best['system']} was rated highest ({score})"
+    if close:
+        everyone = not beaten and not untested
+        text += (
+            f", but not significantly above {'any other system' if everyone else listing(close)}"
+        )
+    elif beaten:
+        above = [name for name in ranked["system"] if name in beaten]
+        text += f", significantly above {listing(above) if untested else 'every other system'}"
+    if untested:
+        text += f". It cannot be tested against {listing(untested)}"
+    return f"{text}."
 
 
 def _against_reference(section: Section) -> str:
-    ranked = section.ranked
+    ranked = section.on_trial
     if "p_zero_holm" not in ranked or ranked["p_zero_holm"].isna().all():
         return ""
     clear = ranked[ranked["p_zero_holm"] < ALPHA]
@@ -89,18 +98,31 @@ def _pairs(section: Section) -> str:
         )
         return needs * bool(len(pairs) or section.ranked["ci_low"].isna().all())
     text = (
-        f"{differing:,} of {counted(len(pairs), 'pair')} of systems "
+        f"{differing:,} of {counted(len(pairs) - untested, 'pair')} of systems "
         f"{'differs' if differing == 1 else 'differ'} after Holm's correction"
     )
     text += f" (overall test: {test_statement(overall)})." if overall else "."
     if untested:
-        text += f" {untested:,} cannot be tested."
-    return text + " That does not show the systems to be equal." * (not differing)
+        text += f" {untested:,} more cannot be tested."
+    return text if differing else f"{text} That does not show the systems to be equal."
+
+
+def _too_few_for_votes(section: Section) -> str:
+    ratings = section.analysis.ratings
+    if not (section.analysis.pairs["method"] == SIGN_FLIP).any():
+        return ""
+    for noun in ("item", "listener"):
+        if 1 < (count := ratings[noun].nunique()) < FEWEST_TO_SHOW:
+            return (
+                f"With {count} {noun}s, even a unanimous preference could be chance: it takes at "
+                f"least {FEWEST_TO_SHOW} to show one."
+            )
+    return ""
 
 
 def _equivalence(results: Results, section: Section) -> str:
     pairs = section.analysis.pairs
-    if "equivalent" not in pairs:
+    if "equivalent" not in pairs or pairs["p_equivalent"].isna().all():
         return ""
     alike = [
         f"{row.system_a} and {row.system_b}" for row in pairs[pairs["equivalent"]].itertuples()
@@ -119,6 +141,8 @@ def _exclusions(section: Section) -> str:
         f"{count:,} of {counted(len(listeners), 'listener')} {'was' if count == 1 else 'were'} "
         "excluded."
     )
+    if section.analysis.pairs["p"].isna().all() and changed.empty:
+        return text
     if changed.empty:
         return f"{text} No pair's verdict depends on that."
     names = listing(f"{row.system_a} against {row.system_b}" for row in changed.itertuples())

@@ -12,8 +12,9 @@ from mos_enhancers import Recording, detect
 from ..audio.folders import find_systems, item_name, name_systems, require_items
 from ..audio.io import Audio, read_audio
 from ..batch.channels import Channels
+from ..batch.mixing import ITEMS_FILE, read_attributes
 from ..errors import UserError, listing
-from ..files import replacing
+from ..outputs import claimed_file
 from .figures import GREY, INK, drawing
 from .spectrogram import COLOURS, RANGE_DB, TOP_HZ, spectrogram_db
 
@@ -29,6 +30,7 @@ def draw_item(
         raise UserError(f"{out} must end in .png, .pdf or .svg.")
     if item not in takes:
         raise UserError(f"{channels.air} has no item {item!r}. It has {listing(takes)}.")
+    outputs = claimed_file(out, "figure")
     recording = takes[item].recording()
     panels = [("Air microphone", Audio(recording.air, recording.rate))]
     folders = name_systems(systems)
@@ -36,7 +38,7 @@ def draw_item(
         require_items(files, folders[system], [item], "Enhance it first.")
         panels.append((system, read_audio(files[item])))
 
-    with drawing(), replacing(out) as partial:
+    with drawing(), outputs.writing(out) as draft:
         figure = Figure((7.5, 2.4 + 1.4 * len(panels)), layout="constrained")
         bone, probability, *rest = figure.subplots(
             2 + len(panels), sharex=True, height_ratios=[0.7, 0.6] + [1] * len(panels)
@@ -59,14 +61,18 @@ def draw_item(
             axes.set_title(name, loc="left")
         rest[-1].set_xlabel("Time (s)")
         figure.colorbar(image, ax=rest, label="dB under the air's peak", shrink=0.6)
-        figure.suptitle(title or item + " (simulated bone channel)" * _simulated(channels))
-        figure.savefig(partial, format=kind, dpi=200)
+        label = " (simulated bone channel)" if _is_simulated(item, channels) else ""
+        figure.suptitle((title or item) + label)
+        figure.savefig(draft, format=kind, dpi=200)
 
 
-def _simulated(channels: Channels) -> bool:
+def _is_simulated(item: str, channels: Channels) -> bool:
     """`mos mix` says so in the table beside its folders."""
-    table = channels.air.parent / "items.csv"
-    return table.is_file() and table.read_bytes().rstrip().endswith(b",simulated")
+    try:
+        attributes = read_attributes(channels.air.absolute().parent / ITEMS_FILE)
+    except UserError:
+        return False
+    return attributes.get(item, {}).get("bone") == "simulated"
 
 
 def _draw_bone(bone: Axes, probability: Axes, recording: Recording) -> None:

@@ -5,16 +5,18 @@ from importlib.metadata import version
 import pandas as pd
 
 from mos_analysis.inference import estimates
-from mos_analysis.inference.preference import SIGN_TEST
+from mos_analysis.inference.preference import SIGN_FLIP
 from mos_analysis.objective.metrics import METRICS
+from mos_analysis.objective.pesq_metric import SPLIT_NOTE
 from mos_analysis.screening import RULES
 
 from ..errors import counted
+from ..results.material import BY_EXPERIMENTER
+from ..results.sections import Results
 from ..study.design import Design
 from ..study.methods import METHODS
 from .displays import labels_of
 from .formats import number
-from .results import Results
 
 INFERENCE = {
     estimates.TWO_WAY: (
@@ -26,7 +28,10 @@ INFERENCE = {
         "a jackknife over listeners alone (the ratings have no item ids, so the results hold for "
         "the items that were used)"
     ),
-    SIGN_TEST: "an exact sign test where all preferences agreed",
+    SIGN_FLIP: (
+        "the most cautious of exact sign-flip tests over listeners and over items and a normal "
+        "test over both"
+    ),
 }
 ORDERS = {
     "shuffled": "fully shuffled",
@@ -46,14 +51,15 @@ def methods_paragraph(results: Results) -> str:
     if material.design:
         parts += _procedure(material.design)
     parts += [_screening(results), *_inference(results), _objective(results)]
-    packages = ("mos-app", "scipy", "statsmodels")
+    packages = ("mos-app", "scipy")
     parts.append(f"The analysis used {_joined([f'{name} {version(name)}' for name in packages])}.")
     return " ".join(filter(None, parts))
 
 
 def _sample(results: Results) -> str:
-    material, (low, high) = results.material, results.overall.analysis.scale
-    ratings = material.ratings
+    material, ratings = results.material, results.material.ratings
+    ends = dict.fromkeys(material.scales.values())
+    scales = [f"a scale of {low:g} to {high:g}".replace("-", "−") for low, high in ends]
     who = "simulated listener" if material.simulated else "listener"
     systems = len({*ratings["system"], *ratings.get("versus", ())})
     text = (
@@ -64,7 +70,7 @@ def _sample(results: Results) -> str:
     if material.method:
         title = METHODS[material.method].title
         text += f", in {'an' if title[0] in 'aeiou' else 'a'} {title}"
-    text += "." if material.method == "ab" else f", on a scale of {number(low, 0)} to {high:g}."
+    text += "." if material.method == "ab" else f", on {_joined(scales)}."
     if unfinished := material.states.get("active", 0) + material.states.get("abandoned", 0):
         text += f" {unfinished:,} of them did not finish."
     if withdrawn := material.states.get("withdrawn", 0):
@@ -103,10 +109,13 @@ def _screening(results: Results) -> str:
     material = results.material
     text = (
         "Screening flagged any listener who "
-        f"{_joined([RULES[rule] for rule in material.rules], 'or')}. "
-        if material.rules
+        f"{_joined([RULES[rule] for rule in material.screening.applied], 'or')}. "
+        if material.screening.applied
         else ""
     )
+    rated = set(material.ratings["listener"])
+    if kept_anyway := len(rated & material.screening.flagged.keys() - material.excluded.keys()):
+        text += f"The experimenter kept {counted(kept_anyway, 'flagged listener')}. "
     if not material.excluded:
         return text + "No listener was excluded."
     kept = material.ratings[~material.ratings["listener"].isin(material.excluded)]
@@ -114,7 +123,7 @@ def _screening(results: Results) -> str:
         f"{counted(len(material.excluded), 'listener')} "
         f"{'was' if len(material.excluded) == 1 else 'were'} excluded"
     )
-    if decided := sum(why.startswith("by the experimenter") for why in material.excluded.values()):
+    if decided := list(material.excluded.values()).count(BY_EXPERIMENTER):
         text += f" ({decided:,} by the experimenter)"
     return (
         f"{text}, which leaves {counted(kept['listener'].nunique(), 'listener')} and "
@@ -128,19 +137,25 @@ def _inference(results: Results) -> list[str]:
     ]
     used = set(pd.concat([table["method"] for table in tables]))
     ways = [text for name, text in INFERENCE.items() if name in used]
+    if SIGN_FLIP in used and not results.material.ratings["item"].any():
+        ways = ["an exact sign-flip test over listeners alone (the votes have no item ids)"]
     if not ways:
         return ["There were too few ratings for confidence intervals or tests."]
-    parts = [
-        (
+    pairs = pd.concat(each.analysis.pairs for each in results.sections)
+    if pairs["p"].notna().any():
+        parts = [
             f"Confidence intervals (95%) and pairwise tests come from {_joined(ways)}, with Holm's "
             "correction over the pairs."
-        )
-    ]
+        ]
+    else:
+        parts = [f"Confidence intervals (95%) come from {_joined(ways)}."]
+    if controls := results.overall.analysis.controls:
+        parts.append(f"The controls ({', '.join(controls)}) took no part in the comparisons.")
     if estimates.TWO_WAY in used and estimates.JACKKNIFE in used:
         parts.append("The analysis of variance was used wherever a table was complete.")
     if results.material.method == "ab":
         parts.append("A system's win share counts a tie as half.")
-    if results.options.margin is not None:
+    if results.options.margin is not None and pairs["p_equivalent"].notna().any():
         parts.append(
             "Equivalence was tested by two one-sided tests with a margin of "
             f"{results.options.margin:g}."
@@ -154,12 +169,18 @@ def _inference(results: Results) -> list[str]:
 
 
 def _objective(results: Results) -> str:
-    variants = list(
-        dict.fromkeys(
-            METRICS[name].cited(results.material.design is not None) for name in results.metrics
+    scores, systems = results.material.scores, results.overall.analysis.systems
+    computed = [name for name in results.metrics if systems[name].notna().any()]
+    if scores is None or not computed:
+        return ""
+    variants = dict.fromkeys(METRICS[name].cited(results.material.scored_here) for name in computed)
+    text = f"Objective scores are {_joined(list(variants))}."
+    if split := sum(SPLIT_NOTE in str(note) for note in scores.get("note", ())):
+        text += (
+            f" PESQ is a length-weighted mean of pieces for {counted(split, 'file')} too long for "
+            "its engine."
         )
-    )
-    return f"Objective scores are {_joined(variants)}." if variants else ""
+    return text
 
 
 def _joined(parts: list[str], word: str = "and") -> str:

@@ -7,13 +7,13 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from ..results.sections import Results, Section
 from . import displays
 from .figures import Drawn
 from .findings import findings, test_statement
 from .formats import number
 from .methods_text import methods_paragraph
 from .objective_displays import objective_pairs_table, objective_table
-from .results import Results, Section
 
 
 def render_page(

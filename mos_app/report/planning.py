@@ -7,16 +7,17 @@ from pathlib import Path
 from mos_analysis.planning import ITEM_COUNTS, Variances, plan, power
 
 from ..errors import UserError
+from ..progress import say
+from ..results.material import Options
+from ..results.sections import results_of
 from ..study.layout import SENSIBLE_MINUTES, plan_layout
 from ..study.settings import Experiment
 from ..tables.writing import Display
-from .building import results_of
-from .material import Options
 
 
 def plan_variances(pilot: Path | None, options: Options) -> tuple[Variances, str]:
     if pilot is None:
-        low, high = options.scale or (1, 5)
+        low, high = options.hints.scale or (1, 5)
         variances, origin = (
             Variances.typical(high - low),
             f"Typical variances on a scale of {low:g} to {high:g}",
@@ -25,7 +26,10 @@ def plan_variances(pilot: Path | None, options: Options) -> tuple[Variances, str
         results = results_of(pilot, options, objective=False)
         if results.material.method == "ab":
             raise UserError(f"{pilot} holds preferences. Planning needs ratings on a scale.")
-        variances = Variances.of_pilot(results.overall.analysis.ratings)
+        for note in results.material.notes:
+            say(note)
+        ratings, controls = results.overall.analysis.ratings, results.overall.analysis.controls
+        variances = Variances.of_pilot(ratings[~ratings["system"].isin(controls)])
         origin = f"Variances of {'the SIMULATED ratings in ' * results.material.simulated}{pilot}"
     return variances, (
         f"{origin}: listener by system {variances.listener_system:.3g}, item by system "

@@ -13,7 +13,7 @@ from .methods import METHODS, Method, Question
 from .settings import Experiment
 
 PREPARED = "prepared"
-SCORES_FILE = "objective-scores.csv"
+KEPT_SCORES = ".mos-scores"  # the last report's, for when the references are out of reach
 HIDDEN_REFERENCE = "reference"
 
 Role = Literal["system", "reference", "good", "bad", "trap", "volume", "headphones"]

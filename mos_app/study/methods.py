@@ -40,6 +40,11 @@ class Method:
     def needs_reference(self) -> bool:
         return self.clips in ("degraded", "compared", "multiple")
 
+    @property
+    def scale(self) -> tuple[float, float]:
+        question = next(iter(self.questions.values()))
+        return float(question.low), float(question.high)
+
 
 QUALITY = ("Bad", "Poor", "Fair", "Good", "Excellent")
 IMPAIRMENT = Question(
@@ -103,7 +108,7 @@ METHODS = {
         "then say how B compares with A.",
     ),
     "p835": Method(
-        "three-scale test following ITU-T P.835",
+        "listening test following ITU-T P.835",
         "single",
         {
             "sig": Question(

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from mos_analysis.objective.level import floor_depth_db
+from mos_analysis.ratings import MAX_SYSTEMS
 
 from ..audio.io import Audio, bare_wav, read_audio
 from ..batch.scoring import score_files
@@ -31,6 +32,11 @@ def draft_design(experiment: Experiment, sources: Sources) -> Design:
     """The design as far as the files' headers tell it, which is enough to check a new study."""
     method = METHODS[experiment.method]
     systems = list(sources.systems)
+    if len(systems) > MAX_SYSTEMS:
+        raise UserError(
+            f"There are {len(systems):,} systems, and a report takes at most {MAX_SYSTEMS}. "
+            "Split them into several studies."
+        )
     if method.clips == "paired" and len(systems) < 2:
         raise UserError("An AB test needs two systems or more. Add a folder.")
     added = _mushra_signals(sources) if method.clips == "multiple" else []

@@ -56,7 +56,13 @@ def system_folders(settings: Settings, study: Path) -> dict[str, Path]:
 
 def located(study: Path, path: Path) -> Path:
     """A path from study.toml. A last step that is a link keeps its name, which is the system's."""
-    full = study.resolve() / path.expanduser()
+    try:
+        full = study.resolve() / path.expanduser()
+    except RuntimeError:
+        raise UserError(
+            f"{study / 'study.toml'}: {path} starts with the home of a user who is not known "
+            "here. Write the path out in full."
+        ) from None
     return full.parent.resolve() / full.name
 
 

@@ -10,11 +10,11 @@ from urllib.parse import urlencode
 from flask import Blueprint, Response, abort, make_response, render_template, request
 
 from ..errors import UserError
-from ..report.building import results_of
 from ..report.displays import main_table
-from ..report.from_study import study_ratings
-from ..report.material import Options
 from ..report.spectrogram import spectrogram_png
+from ..results.from_study import study_ratings
+from ..results.material import Options
+from ..results.sections import results_of
 from ..store.results import read_intake, read_tickets
 from ..store.studies import decide, invite, set_state
 from ..study.design import Stimulus
@@ -92,7 +92,7 @@ def record_decision() -> Response:
     if decision not in ("exclude", "restore") or not 0 < listener < 2**31 or "\0" in reason:
         abort(400)
     if not reason:
-        raise UserError("Give a reason. It goes into the report.")
+        raise UserError("Give a reason. It is for your own record, and is never published.")
     decide(site().study.database, listener, decision, reason[:500])
     return see("./#listeners")
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..lifecycle.opening import Study
-from ..report.from_study import exclusions, screening_rules
+from ..results.from_study import exclusions, study_screening
+from ..results.material import Options
 from ..store.results import collect, count_by_cell, read_tickets
 from ..store.studies import read_state
 from ..study.layout import describe_length
@@ -15,7 +16,7 @@ from ..study.layout import describe_length
 def overview(study: Study, now: float) -> dict[str, Any]:
     design, settings = study.design, study.settings
     collected = collect(study.database, study.record)
-    excluded = exclusions(collected, screening_rules(study))
+    excluded = exclusions(collected, study_screening(study, collected, Options()))
     checks = defaultdict(list)
     for check in collected.checks[collected.checks["kind"] != "volume"].itertuples():
         checks[check.listener].append(f"{check.kind} {check.passed}/{check.asked}")
@@ -36,7 +37,7 @@ def overview(study: Study, now: float) -> dict[str, Any]:
                 "steps": person.steps,
                 "checks": ", ".join(checks[person.listener] + volume),
                 "excluded": excluded.get(person.listener, ""),
-                "restored": person.reason if person.decision == "restore" else "",
+                "reason": person.reason if person.decision in ("exclude", "restore") else "",
             }
         )
     tickets = read_tickets(study.database, study.record, settings.recruiting)

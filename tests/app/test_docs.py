@@ -71,3 +71,8 @@ def test_the_python_examples_run(tmp_path, monkeypatch):
 def test_ci_runs_the_readmes_test_command():
     (command,) = (block.strip() for block in blocks("README.md", "sh") if "pytest" in block)
     assert command in (ROOT / ".ci/run").read_text().splitlines()
+
+
+def test_the_plain_install_runs_every_command():
+    script = (ROOT / "tests/plain_install.py").read_text()
+    assert [name for name in main.commands if f'"{name} ' not in script] == []

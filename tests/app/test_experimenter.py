@@ -47,6 +47,7 @@ def test_checks_flag_the_careless_and_not_the_careful(run, method):
     assert all(kind in reasons["L002"] for kind in ("trap", "gold", "headphones"))
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_exclude_and_restore_keep_the_ratings_and_the_reason_as_text(run, database, tmp_path):
     running = run(database=database, reference=None)
     for _ in range(3):
@@ -63,13 +64,29 @@ def test_exclude_and_restore_keep_the_ratings_and_the_reason_as_text(run, databa
     )
     ratings = downloaded(experimenter, "ratings")
     assert (len(ratings), set(ratings.loc[ratings["excluded"] != "", "listener"])) == (27, {"L002"})
-    for page in ("", "report"):
-        assert "&lt;img src=x&gt; left" in experimenter.get(f"/experimenter/{page}").text
+    assert "&lt;img src=x&gt; left" in experimenter.get("/experimenter/").text
+    assert set(ratings["excluded"]) == {"", "by the experimenter"}
     experimenter.post("/experimenter/decision", listener=2, decision="restore", reason="came back")
+    experimenter.post("/experimenter/decision", listener=3, decision="exclude", reason="deaf ear")
     mos("report", running.folder, "--out", tmp_path / "out")
-    assert list(pd.read_csv(tmp_path / "out" / "systems.csv")["n"]) == [9, 9, 9]
+    assert list(pd.read_csv(tmp_path / "out" / "systems.csv")["n"]) == [6, 6, 6]
     for path in (tmp_path / "out").glob("*.*"):
-        assert running.study.record.secret.encode() not in path.read_bytes()
+        for private in (running.study.record.secret, "came back", "deaf ear"):
+            assert private.encode() not in path.read_bytes()
+
+
+def test_the_report_can_be_made_from_the_page(run):
+    running = run(reference=None)
+    running.listener().take()
+    assert "was rated highest" in running.experimenter().get("/experimenter/report").text
+
+
+def test_a_mushra_study_knows_its_scale_whatever_the_first_scores_are(run):
+    running = run(method="mushra", items=2)
+    running.listener().take(choose=lambda step, _: [3] * len(step["questions"]))
+    page = running.experimenter().get("/experimenter/")
+    assert page.status_code == 200
+    assert "hidden reference below 90" in page.text
 
 
 def test_pausing_stops_new_listeners_and_closing_still_saves_the_open_trial(run, database):

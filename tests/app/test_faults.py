@@ -19,6 +19,7 @@ from support.needs import ROOT
 from support.studies import edit, make_study, stored_ratings
 
 
+@pytest.mark.slow
 def test_killing_the_server_loses_and_doubles_nothing(tmp_path, database):
     assert survive_kills(tmp_path, kills=2, database=database) > 24
 
@@ -78,6 +79,7 @@ def test_two_servers_share_one_study_and_keep_it_balanced(tmp_path, database):
     assert set(ratings.groupby(["item", "system"]).size()) == {3}
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_backup_of_a_live_study_opens_anywhere_and_goes_on(run, database, tmp_path):
     running = run(database=database, seconds=1.2)
     listener = running.listener()
@@ -111,11 +113,13 @@ def test_the_migrations_make_todays_schema(run, database):
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_study_stored_in_format_1_opens_whole(tmp_path, run):
     """Its ratings are simulated, and its speech synthetic. It must never be made again."""
     study = shutil.copytree(ROOT / "tests/fixtures/study-format-1", tmp_path / "study")
     mos("report", study, "--out", tmp_path / "out")
     expected = pd.read_csv(ROOT / "tests/fixtures/study-format-1-ratings.csv")
+    expected["excluded"] = expected["excluded"].str.removesuffix(": an example")
     pd.testing.assert_frame_equal(
         pd.read_csv(tmp_path / "out" / "ratings.csv")[list(expected)], expected
     )

@@ -2,6 +2,7 @@ import openpyxl
 import pytest
 
 from mos_app.errors import UserError
+from mos_app.importing.hints import Hints
 from mos_app.importing.ratings import read_ratings
 from support.needs import shared
 
@@ -16,7 +17,7 @@ TIDY = "listener,item,system,score\n007,1.10,NA,3.5\n007,1.10,b,4\n7,1.1,NA,1\n7
 
 def read(tmp_path, text, **named):
     (tmp_path / "r.csv").write_text(text, newline="")
-    return read_ratings(tmp_path / "r.csv", named).ratings
+    return read_ratings(tmp_path / "r.csv", Hints(**{k: [v] for k, v in named.items()})).ratings
 
 
 @pytest.mark.parametrize(
@@ -72,6 +73,7 @@ def test_a_workbook_gives_the_labels_that_it_shows(tmp_path):
         (TIDY.replace("b,5", "ｂ.,5"), "row 5: the system"),
         (TIDY.replace("listener", "who"), "--listener"),
         (TIDY.replace("system,score", "variant,grade"), "--score"),
+        ("listener,item,system,score\n" + "L,u,s," * 6000, "over 5,000 columns"),
         ("listener,item,system,score\n", "no ratings"),
         ("", "no header"),
     ],
@@ -124,8 +126,8 @@ def test_p808_votes(tmp_path):
         ),
     )
     assert ratings.to_numpy().tolist() == [
-        ["W1", "a.wav", "01", 4, "sig", "p835"],
-        ["W1", "a.wav", "01", 2, "bak", "p835"],
+        ["W1", "a.wav", "01", 4, "sig"],
+        ["W1", "a.wav", "01", 2, "bak"],
     ]
 
 

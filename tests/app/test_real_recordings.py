@@ -15,6 +15,7 @@ TARGETS = {
 }
 
 
+@pytest.mark.slow
 def test_enhancers_reach_their_targets_and_the_report_has_the_noisy_rows_scores(
     bench, tmp_path, run
 ):

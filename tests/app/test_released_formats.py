@@ -6,8 +6,8 @@ import shutil
 import pandas as pd
 import pytest
 
-from mos_app.report.building import results_of
-from mos_app.report.material import Options
+from mos_app.results.material import Options
+from mos_app.results.sections import results_of
 from support.needs import ROOT
 
 every_method = pytest.mark.parametrize("method", ["acr", "dcr", "ccr", "p835", "mushra", "ab"])

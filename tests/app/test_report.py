@@ -9,6 +9,10 @@ import pandas as pd
 import pytest
 
 from mos_analysis.simulation import simulate_ratings
+from mos_app.report.displays import main_table
+from mos_app.results.material import Options
+from mos_app.results.sections import results_of
+from mos_app.tables.writing import to_csv, to_latex
 from support.commands import mos, refused
 from support.needs import program, shared
 from support.studies import edit, make_study
@@ -81,6 +85,7 @@ def test_the_latex_table_compiles(awkward, tmp_path):
     assert run.returncode == 0, run.stdout
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_awkward_names_survive_being_read_back(awkward, tmp_path):
     mos("report", awkward / "ratings.csv", "--out", tmp_path)
     assert (tmp_path / "systems.csv").read_text() == (awkward / "systems.csv").read_text()
@@ -111,18 +116,14 @@ def test_a_rehearsal_is_marked_leaves_the_study_alone_and_reads_back(tmp_path, m
     if method == "p835":
         assert re.search("SIG.*BAK.*OVRL", (tmp_path / "out" / "table.md").read_text())
 
-    mos(
-        "report",
-        tmp_path / "out" / "ratings.csv",
-        "--scores",
-        tmp_path / "out" / "objective-files.csv",
-        "--out",
-        tmp_path / "again",
-    )
-    for name in ("systems.csv", "pairs.csv", "table.tex"):
-        assert (tmp_path / "again" / name).read_text() == (tmp_path / "out" / name).read_text()
+    out = tmp_path / "out"
+    again = results_of(out / "ratings.csv", Options(scores=out / "objective-files.csv"))
+    assert to_latex(main_table(again)) == (out / "table.tex").read_text()
+    for name in ("systems", "pairs"):
+        assert to_csv(again.tables()[name]) == (out / f"{name}.csv").read_text()
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_simulated_ratings_never_join_or_replace_real_ones(awkward, tmp_path, run):
     running = run(reference=None)
     running.listener().take()
@@ -134,13 +135,15 @@ def test_simulated_ratings_never_join_or_replace_real_ones(awkward, tmp_path, ru
     assert "mixes simulated" in refused("report", tmp_path / "both.csv", "--out", tmp_path / "x")
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_a_report_never_replaces_its_input_or_anyone_elses_file(awkward, tmp_path):
     assert "would change the input" in refused("report", awkward / "ratings.csv", "--out", awkward)
     (tmp_path / "table.tex").write_text("mine")
-    assert "would replace" in refused("report", awkward / "ratings.csv", "--out", tmp_path)
+    assert "did not write" in refused("report", awkward / "ratings.csv", "--out", tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_the_report_is_of_what_was_rated_whatever_changed_since(run, tmp_path):
     running = run(seconds=1.2)
     for _ in range(2):
@@ -160,6 +163,7 @@ def test_the_report_is_of_what_was_rated_whatever_changed_since(run, tmp_path):
     assert "Excellent" in methods
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_real_mushra_ratings_with_screening_and_scores(tmp_path):
     folder = shared("ratings/mushra-codecs")
     output = mos(

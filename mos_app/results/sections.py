@@ -2,14 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import pandas as pd
 
 from mos_analysis.analysis import Analysis, analyse
+from mos_analysis.errors import AnalysisError
 from mos_analysis.objective.summary import metric_columns, summarise
 
 from ..errors import UserError
 from ..study.methods import METHODS
+from .loading import load
 from .material import Material, Options
 
 SCORE_NAMES = {
@@ -19,7 +22,6 @@ SCORE_NAMES = {
     "mushra": "MUSHRA score",
     "ab": "Win share",
 }
-MAX_QUESTIONS = 12
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,11 @@ class Section:
     @property
     def ranked(self) -> pd.DataFrame:
         return self.analysis.systems.sort_values("mean", ascending=False, kind="stable")
+
+    @property
+    def on_trial(self) -> pd.DataFrame:
+        """`ranked`, without the controls."""
+        return self.ranked[~self.ranked["system"].isin(self.analysis.controls)]
 
 
 @dataclass(frozen=True)
@@ -58,6 +65,7 @@ class Results:
         parts: dict[str, Callable[[Analysis], pd.DataFrame | None]] = {
             "systems": lambda each: each.systems,
             "pairs": lambda each: each.pairs,
+            "control-pairs": lambda each: each.control_pairs,
             "listeners": lambda each: each.listeners,
             "breakdowns": lambda each: each.breakdowns,
             "agreement": lambda each: each.objective.agreement if each.objective else None,
@@ -78,42 +86,47 @@ class Results:
                 labelled = [table.assign(question=q) if q else table for q, table in found]
                 tables[name] = pd.concat(labelled, ignore_index=True)
         if self.material.scores is not None:
-            tables["objective-systems"], tables["objective-pairs"] = summarise(self.material.scores)
+            tables["objective-systems"], tables["objective-pairs"] = summarise(
+                self.material.scores, self.material.controls
+            )
         if self.material.simulated:
             return {name: table.assign(simulated="yes") for name, table in tables.items()}
         return tables
 
 
+def results_of(source: Path, options: Options, *, objective: bool = True) -> Results:
+    return analyse_material(load(source, options, objective=objective), options)
+
+
 def analyse_material(material: Material, options: Options) -> Results:
-    ratings, method = material.ratings, METHODS.get(material.method or "")
-    scale = options.scale
-    if method and scale is None:
-        question = next(iter(method.questions.values()))
-        scale = (question.low, question.high)
+    try:
+        return Results(material, options, _sections(material, options))
+    except AnalysisError as error:
+        raise UserError(f"{material.source}: {error}") from None
+
+
+def _sections(material: Material, options: Options) -> list[Section]:
+    ratings = material.ratings
     parts = (
         dict(tuple(ratings.groupby("question", sort=False)))
         if "question" in ratings
         else {"": ratings}
     )
-    if len(parts) > MAX_QUESTIONS:
-        raise UserError(
-            f"{material.source} has {len(parts)} questions, and the limit is {MAX_QUESTIONS}. "
-            "Rename that column if it holds something else."
-        )
     order = list(METHODS["p835"].questions)
     sections = []
     for name in sorted(parts, key=lambda name: order.index(name) if name in order else -1):
         analysis = analyse(
             parts[name],
-            scale=scale,
+            scale=material.scales[name],
             exclude=material.excluded,
             margin=options.margin,
             items=material.items,
             scores=material.scores,
             mixed=options.mixed,
+            controls=material.controls,
         )
         usual = SCORE_NAMES.get(
             material.method or "", "MOS" if analysis.scale == (1, 5) else "Mean score"
         )
         sections.append(Section(name, name.upper() or usual, analysis))
-    return Results(material, options, sections)
+    return sections

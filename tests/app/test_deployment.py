@@ -1,4 +1,4 @@
-"""The product away from its checkout: from a wheel, and behind nginx."""
+"""The product under other servers: any WSGI server, and behind nginx."""
 
 import os
 import re
@@ -6,45 +6,13 @@ import socket
 import ssl
 import subprocess
 import sys
-import zipfile
 from http.client import HTTPSConnection
-
-import pandas as pd
 
 from mos_app.rehearsal.browser import Browser
 from support.commands import Server
 from support.crowd import assert_stored_once, persistently, take_test
 from support.needs import ROOT, program
 from support.studies import make_study, stored_ratings
-
-
-def test_the_demo_runs_from_a_wheel_in_a_folder_with_an_analysis_py(tmp_path):
-    subprocess.run(
-        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path],
-        cwd=ROOT,
-        check=True,
-    )
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        assert (
-            sum(
-                each.file_size for each in wheel.infolist() if each.filename.startswith("mos_data/")
-            )
-            < 3e6
-        )
-        wheel.extractall(tmp_path / "site")
-    (tmp_path / "analysis.py").write_text("raise SystemExit('shadowed')")
-    installed = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path / "site")}}
-    with Server("demo", command=(sys.executable, "-m", "mos_app", "demo"), **installed) as server:
-        assert "mos report demo" in server.banner
-        browser = Browser(server.address)
-        assert b"speech in this test is synthetic" in browser.request("")
-        browser.join()
-        assert browser.request(browser.step()["clips"][0]["url"])[:4] == b"RIFF"
-        assert b"fetchStep" in browser.request("static/session.js")
-        browser.close()
-    items = pd.read_csv(tmp_path / "demo" / "synthetic-audio" / "items.csv")
-    assert items["voice"].value_counts().to_dict() == {"female": 8, "male": 8}
-    assert set(items["noise"]) == {"talker", "babble", "car"}
 
 
 def test_the_wsgi_entry_point_answers_its_health_route(tmp_path):

@@ -1,31 +1,36 @@
 """Material from a study: its ratings, its screening and its objective scores."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from mos_analysis.screening import expand_rules, screen
+from mos_analysis.controls import MID_ANCHOR, usual_controls
+from mos_analysis.screening import Screening, expand_rules
 
 from ..audio.folders import Items, find_audio, matched
-from ..batch.cache import CACHE_FOLDER
-from ..batch.scoring import chosen_metrics, score_files
-from ..errors import counted
-from ..files import sha256, write_whole
-from ..importing.side_tables import read_items, read_scores
+from ..batch.cache import CACHE_FOLDER, Cache, key_of
+from ..batch.scoring import SCORES_VERSION, chosen_metrics, score_files
+from ..errors import UserError, counted
+from ..files import sha256
+from ..importing.hints import Hints
+from ..importing.side_tables import read_items
 from ..lifecycle.opening import Study
 from ..store.results import Collected, collect
-from ..study.design import SCORES_FILE
+from ..study.design import KEPT_SCORES
 from ..study.sources import located, system_folders
-from ..tables.writing import to_csv
-from .material import Material, Options
+from .material import BY_EXPERIMENTER, Material, Options
+from .screening import chosen_controls, screened, unapplied_notes
 
 
-def screening_rules(study: Study, chosen: Sequence[str] | None = None) -> list[str]:
+def screening_rules(
+    study: Study, controls: Mapping[str, str], chosen: Sequence[str] | None = None
+) -> list[str]:
     """By default, the rules of the study's method and of the checks that it has on."""
     checks = study.design.experiment.checks
     fitting = {
-        "mushra": study.design.method.clips == "multiple",
+        "hidden-reference": study.design.method.clips == "multiple",
+        "anchor": MID_ANCHOR in controls.values(),
         "trap": checks.traps,
         "gold": checks.gold,
         "variance": checks.gold and study.design.method.clips != "paired",
@@ -36,23 +41,45 @@ def screening_rules(study: Study, chosen: Sequence[str] | None = None) -> list[s
     return expand_rules([rule for rule, on in fitting.items() if on] if chosen is None else chosen)
 
 
-def exclusions(collected: Collected, rules: list[str]) -> dict[str, str]:
-    """The rules' verdicts, with the experimenter's decisions over them."""
-    people = collected.listeners
-    misses = people.loc[people["volume_misses"] > 0]
-    volume = misses[["listener"]].assign(kind="volume", asked=misses["volume_misses"] + 1, passed=1)
-    checks = pd.concat([collected.checks[collected.checks["kind"] != "volume"], volume])
-    excluded = screen(collected.ratings, rules, checks=checks) if len(collected.ratings) else {}
-    for person in people.dropna(subset="decision").itertuples():
+def study_controls(study: Study, options: Options) -> dict[str, str]:
+    design = study.design
+    usual = usual_controls(design.added_systems)
+    return chosen_controls(usual, design.systems + design.added_systems, options)
+
+
+def study_screening(study: Study, collected: Collected, options: Options) -> Screening:
+    people, checks = collected.listeners, collected.checks
+    # A missed sound check is asked again, so its misses are counted with the listener.
+    misses = people.set_index("listener")["volume_misses"]
+    asked = checks["asked"] + checks["listener"].map(misses).where(checks["kind"] == "volume", 0)
+    controls = study_controls(study, options)
+    rules = screening_rules(study, controls, options.rules)
+    scales = {"": study.design.method.scale}
+    return screened(collected.ratings, rules, scales, controls, checks.assign(asked=asked))
+
+
+def exclusions(collected: Collected, screening: Screening) -> dict[str, str]:
+    """The rules' verdicts, with the experimenter's decisions over them.
+
+    What the experimenter typed is left out: it may name a person, and these reasons are published.
+    """
+    excluded = dict(screening.flagged)
+    for person in collected.listeners.dropna(subset="decision").itertuples():
         excluded.pop(person.listener, None)
         if person.decision == "exclude":
-            excluded[person.listener] = f"by the experimenter: {person.reason}"
+            excluded[person.listener] = BY_EXPERIMENTER
     return excluded
 
 
 def study_ratings(study: Study, options: Options) -> Material:
     collected, design = collect(study.database, study.record), study.design
-    rules = screening_rules(study, options.rules)
+    if options.hints not in (Hints(), Hints(scale=design.method.scale)):
+        raise UserError(
+            f"{study.folder} is a study, which knows its own columns and scale. Leave out the "
+            "options for reading a file."
+        )
+    screening = study_screening(study, collected, options)
+    excluded = exclusions(collected, screening)
     unused = {
         "versus": design.method.clips != "paired",
         "question": len(design.questions) == 1,
@@ -66,13 +93,19 @@ def study_ratings(study: Study, options: Options) -> Material:
         source=study.folder,
         ratings=collected.ratings.drop(columns=[name for name, drop in unused.items() if drop]),
         method=design.experiment.method,
-        rules=rules,
-        excluded={name: why for name, why in exclusions(collected, rules).items() if name in rated},
+        scales=dict.fromkeys([""] if unused["question"] else design.questions, design.method.scale),
+        controls=study_controls(study, options),
+        screening=screening,
+        excluded={name: why for name, why in excluded.items() if name in rated},
         simulated=study.record.simulated,
         synthetic_audio=study.settings.synthetic_audio,
         notes=[
-            f"The experimenter kept {each.listener}, whatever the screening: {each.reason}"
-            for each in restored.itertuples()
+            *(
+                f"The experimenter kept {name}, whom the screening flagged."
+                for name in restored["listener"]
+                if name in screening.flagged
+            ),
+            *unapplied_notes(screening),
         ],
         design=design,
         states=collected.listeners.loc[
@@ -93,21 +126,20 @@ def add_side_tables(material: Material, study: Study, options: Options) -> None:
             material.notes.append("The items table was not found, so there are no breakdowns.")
     if not options.scores:
         material.scores = _objective_scores(study, options.metrics, material.notes)
+        material.scored_here = True
 
 
 def _objective_scores(
     study: Study, metrics: Sequence[str], notes: list[str]
 ) -> pd.DataFrame | None:
     reference = study.settings.reference and located(study.folder, study.settings.reference)
-    kept = study.folder / SCORES_FILE
+    kept = Cache(study.folder / KEPT_SCORES)
+    key = key_of(SCORES_VERSION, [each.digest for each in study.record.catalogue.by_id.values()])
     if reference and not reference.is_dir():
-        if kept.exists():
-            notes.append(
-                "The reference folder was not found; objective scores are the last report's."
-            )
-            return read_scores(kept, study.design.items)
-        notes.append("The reference folder was not found, so there are no objective scores.")
-        return None
+        rows = kept.get(key)
+        so = "objective scores are the last report's" if rows else "there are no objective scores"
+        notes.append(f"The reference folder was not found, so {so}.")
+        return pd.DataFrame(rows) if rows else None
     if not reference and not metrics:
         return None
     references = (
@@ -119,9 +151,8 @@ def _objective_scores(
         chosen_metrics(references, metrics),
         cache_folder=study.folder / CACHE_FOLDER,
     )
-    scores = pd.DataFrame(rows)
-    write_whole(kept, to_csv(scores))
-    return scores
+    kept.put(key, rows)
+    return pd.DataFrame(rows)
 
 
 def _rated_files(study: Study, notes: list[str]) -> dict[str, Items]:

@@ -1,0 +1,66 @@
+"""The options that say how to read a ratings file."""
+
+from dataclasses import fields
+from typing import Any
+
+import click
+
+from ..importing.hints import Hints
+from .common import stacked
+
+COLUMN_HELP = {
+    "listener": "The listener's column, if it is not recognised.",
+    "item": "The item's column. Several are joined.",
+    "system": "The system's column. Several are joined.",
+    "question": "The column that says which scale a row answers.",
+    "score": "The score's column, or each column of a wide table.",
+    "ignore": "A column to leave unread.",
+}
+
+
+def _scale(
+    _context: click.Context, _option: click.Parameter, text: str | None
+) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    from mos_analysis.errors import AnalysisError
+    from mos_analysis.marks import parse_scale
+
+    try:
+        return parse_scale(text)
+    except AnalysisError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+reading_options = stacked(
+    click.option(
+        "--format",
+        type=click.Choice(["tidy", "wide", "paired", "webmushra", "p808", "voicemos"], False),
+        help="The file's layout, if it is not recognised.",
+    ),
+    click.option("--sheet", metavar="NAME", help="The sheet of an xlsx file."),
+    *(
+        click.option(f"--{role}", multiple=True, metavar="COLUMN", help=text)
+        for role, text in COLUMN_HELP.items()
+    ),
+    click.option("--pattern", help='Reads the item column, as in "{system}_{item}.wav".'),
+    click.option("--scale", callback=_scale, metavar="LOW..HIGH", help="The rating scale."),
+    click.option(
+        "--labels", multiple=True, metavar="LOWEST,...,HIGHEST", help="A scale's words, in order."
+    ),
+    click.option("--missing", multiple=True, metavar="CODE", help="What stands for no answer."),
+    click.option(
+        "--repeats",
+        type=click.Choice(["keep", "first", "last"]),
+        help="Which count, where a listener rated the same thing again.",
+    ),
+    click.option(
+        "--session-rows",
+        type=click.IntRange(1),
+        help="The rows that each session wrote, in a webMUSHRA file with no session ids.",
+    ),
+)
+
+
+def take_hints(options: dict[str, Any]) -> Hints:
+    return Hints(**{field.name: options.pop(field.name) for field in fields(Hints)})

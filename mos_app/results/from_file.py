@@ -1,0 +1,85 @@
+"""Material from a ratings file."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from mos_analysis.controls import usual_controls
+from mos_analysis.marks import CONTROL, EXCLUDED, is_marked, marked
+
+from ..errors import UserError, counted, listing
+from ..importing.ratings import Imported, read_ratings
+from .material import BY_EXPERIMENTER, Material, Options
+from .screening import chosen_controls, screened, unapplied_notes
+
+MUSHRA_SCALE = (0, 100)
+
+
+def file_material(path: Path, options: Options) -> Material:
+    if options.metrics:
+        raise UserError("A ratings file has no audio to score. Run `mos score`, and give --scores.")
+    imported = read_ratings(path, options.hints)
+    ratings, notes = imported.ratings, list(imported.notes)
+    marks = imported.marks.assign(
+        listener=ratings["listener"].to_numpy(), system=ratings["system"].to_numpy()
+    )
+    systems = sorted({*ratings["system"], *ratings.get("versus", ())})
+    controls = chosen_controls(_usual_controls(imported, marks, systems), systems, options)
+    screening = screened(ratings, options.rules or (), imported.scales, controls)
+    if options.rules is None:
+        excluded = _marked_listeners(marks, notes)
+        if not excluded and MUSHRA_SCALE in imported.scales.values() and not imported.method:
+            notes.append("No listener was screened. For a MUSHRA test, give --screen mushra.")
+    else:
+        excluded = screening.flagged
+        if is_marked(marks[EXCLUDED]).any():
+            notes.append("--screen takes the place of the file's own exclusions.")
+    return Material(
+        title=path.name,
+        source=path,
+        ratings=ratings,
+        method=imported.method or ("ab" if "versus" in ratings else None),
+        scales=imported.scales,
+        controls=controls,
+        screening=screening,
+        excluded=excluded,
+        simulated=_is_simulated(path, marks),
+        synthetic_audio=bool(is_marked(marks["synthetic_audio"]).any()),
+        notes=notes + unapplied_notes(screening),
+        items=imported.attributes,
+        renamed_items=imported.renamed_items,
+        inputs=[path],
+    )
+
+
+def _usual_controls(imported: Imported, marks: pd.DataFrame, systems: list[str]) -> dict[str, str]:
+    """On other scales than MUSHRA's, a system called "reference" is on trial like any other."""
+    if imported.is_export:
+        return marked(marks, "system", CONTROL)
+    named = usual_controls(systems) if MUSHRA_SCALE in imported.scales.values() else {}
+    return named if len(named) < len(systems) else {}
+
+
+def _is_simulated(path: Path, marks: pd.DataFrame) -> bool:
+    simulated = is_marked(marks["simulated"]) | marks["listener"].str.startswith("SIMULATED-")
+    if simulated.any() and not simulated.all():
+        raise UserError(
+            f"{path} mixes simulated ratings (row {marks.index[simulated][0]}) with real ones. "
+            "Remove the simulated rows."
+        )
+    return bool(simulated.any())
+
+
+def _marked_listeners(marks: pd.DataFrame, notes: list[str]) -> dict[str, str]:
+    # Release 0.1.0 exported what the experimenter had typed, which is not for publishing.
+    excluded = {
+        listener: BY_EXPERIMENTER if why.startswith(BY_EXPERIMENTER) else why
+        for listener, why in marked(marks, "listener", EXCLUDED).items()
+    }
+    if excluded:
+        reasons = listing(map(repr, dict.fromkeys(excluded.values())), 3)
+        notes.append(
+            f"The file marks {counted(len(excluded), 'listener')} as excluded, by {reasons}. "
+            "--screen none keeps everyone."
+        )
+    return excluded

@@ -1,0 +1,40 @@
+"""Which systems are controls and which listeners are flagged, for a study and a file alike."""
+
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from mos_analysis.controls import with_named
+from mos_analysis.scales import Scale
+from mos_analysis.screening import Screening, apply_rules
+
+from .material import Options
+
+OPTION_FOR = {"hidden-reference": "--hidden-reference", "anchor": "--mid-anchor"}
+
+
+def chosen_controls(
+    usual: dict[str, str], systems: Sequence[str], options: Options
+) -> dict[str, str]:
+    """`--control none` takes the usual ones away."""
+    others = [name for name in options.controls if name != "none" or name in systems]
+    kept = usual if len(others) == len(options.controls) else {}
+    return with_named(kept, systems, options.hidden_reference, options.mid_anchor, others)
+
+
+def screened(
+    ratings: pd.DataFrame,
+    rules: Sequence[str],
+    scales: Mapping[str, Scale],
+    controls: Mapping[str, str],
+    checks: pd.DataFrame | None = None,
+) -> Screening:
+    return apply_rules(ratings, rules, max(scales.values()), controls, checks)
+
+
+def unapplied_notes(screening: Screening) -> list[str]:
+    notes = []
+    for rule, why in screening.not_applied.items():
+        remedy = f" {OPTION_FOR[rule]} names its system." if rule in OPTION_FOR else ""
+        notes.append(f"The screening rule {rule} was not applied: {why}.{remedy}")
+    return notes
