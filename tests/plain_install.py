@@ -1,0 +1,93 @@
+"""Runs every command once, from an installed wheel with no extras and no test tools.
+
+usage: PYTHON tests/plain_install.py    (the Python of that installation)
+
+Output is piped in Windows-1252, as on Windows, and the folder has an analysis.py, as users' do.
+"""
+
+import csv
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+
+from mos_app.rehearsal.browser import Browser
+
+MOS = Path(sys.executable).with_name("mos")
+PIPED = {"env": os.environ | {"PYTHONIOENCODING": "cp1252"}, "encoding": "cp1252"}
+PAIR = "--air set/air --bone set/bone"
+SYSTEMS = "set/air out/融合 out/splice --reference set/clean"
+
+
+def mos(line):
+    print("mos", ascii(line), flush=True)
+    run = subprocess.run([MOS, *shlex.split(line)], capture_output=True, **PIPED)
+    assert run.returncode == 0, run.stderr
+    assert "Warning" not in run.stderr, run.stderr
+    return run.stdout
+
+
+@contextmanager
+def serving(line):
+    print("mos", line, flush=True)
+    command = [MOS, *shlex.split(line), "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, **PIPED) as server:
+        try:
+            banner = next(text for text in server.stdout if "Listeners open" in text)
+            yield Browser(re.search(r"http://[\d.:]+", banner)[0])
+        finally:
+            server.terminate()
+
+
+def open_a_trial(browser, **ticket):
+    browser.join(ticket)
+    step = browser.step()
+    assert browser.request(step["clips"][0]["url"])[:4] == b"RIFF"
+    assert b"fetchStep" in browser.request("static/session.js")
+    browser.close()
+
+
+def run_every_command():
+    Path("analysis.py").write_text("raise SystemExit('shadowed')", encoding="utf-8")
+    Path("speech").mkdir()
+    speech = files("mos_data") / "speech"
+    for number in (1, 2):
+        name = f"synthetic-female-{number}.flac"
+        Path("speech", name).write_bytes((speech / name).read_bytes())
+    noise = shlex.quote(str(speech / "synthetic-background-a-1.flac"))
+
+    mos(f"mix --clean speech --noise {noise} --snr -5 --simulate-bone --out set")
+    mos(f"train {PAIR} --method splice --components 8 --out me.model")
+    mos(f"enhance {PAIR} --method 融合=fusion --method splice --model me.model --out out")
+    mos(f"detect {PAIR} --out labels")
+    mos(f"figure {next(Path('set/air').glob('*.wav')).stem} out/splice {PAIR} --out figure.png")
+    assert re.search(r" -\d+\.\d", mos(f"score {SYSTEMS} --out scores.csv"))
+    mos("plan --difference 0.5")
+    mos(f"init study {SYSTEMS} --method ccr")
+    mos("rehearse study --listeners 3 --out rehearsal")
+    assert "SIMULATED" in mos("report rehearsal/ratings.csv --scores scores.csv --out report")
+    with Path("study/study.toml").open("a", encoding="utf-8") as settings:
+        settings.write('recruiting = "invitations"\n')
+    code = mos("invite study").strip().partition("invite=")[2]
+    with serving("serve study") as browser:
+        open_a_trial(browser, invite=code)
+    mos("backup study --out copy")
+
+    with serving("demo demo") as browser:
+        assert b"speech in this test is synthetic" in browser.request("")
+        open_a_trial(browser)
+    with Path("demo/synthetic-audio/items.csv").open(encoding="utf-8") as table:
+        assert len(list(csv.DictReader(table))) == 16
+
+
+if __name__ == "__main__":
+    assert "site-packages" in str(files("mos_app")), "install the wheel, not the checkout"
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        run_every_command()
+    print(f"Every command ran on Python {sys.version.split()[0]}.")
