@@ -7,18 +7,19 @@ import numpy as np
 import pandas as pd
 from scipy.signal import butter, sosfilt
 
-from .audio.folders import find_audio
 from .audio.io import Audio, read_audio, write_audio
 from .batch.channels import Channels
-from .batch.enhancing import enhance_folders
-from .batch.mixing import ITEMS_FILE, Recipe, mix
+from .batch.enhance import enhance_folders
+from .batch.mix import ITEMS_FILE, Recipe, mix
 from .batch.systems import parse_systems
 from .errors import UserError
 from .outputs import Outputs
-from .progress import tracked
-from .study.creation import create_study
-from .study.settings_file import FILE_NAME
-from .tables.writing import to_csv
+from .sources.location import Location
+from .sources.resolve import find_items
+from .study import Study
+from .study_folder.settings_file import FILE_NAME
+from .tables.formats import to_csv
+from .terminal import tracked
 
 ENHANCERS = ("spectral-subtraction", "direct-filtering", "graphical-model")
 SNRS_DB = {"talker": 8.0, "babble": 8.0, "car": 3.0}
@@ -27,24 +28,24 @@ RATE = 16000
 NOISE_S = 12
 
 
-def build_demo(folder: Path) -> None:
+def build_demo(folder: Path) -> Study:
     """Make the demo in `folder`, unless it is already there."""
     audio = folder / AUDIO
     if folder.is_dir() and any(folder.iterdir()) and not audio.is_dir():
         raise UserError(f"{folder} holds other files. Give the demo an empty or new folder.")
     if (folder / FILE_NAME).exists():
-        return
+        return Study.open(folder)
     _record(audio)
-    channels = Channels(audio / "original", audio / "bone")
+    channels = Channels(Location(audio / "original"), Location(audio / "bone"))
     enhance_folders(channels, parse_systems(ENHANCERS), audio)
-    create_study(
+    return Study.create(
         folder,
         [audio / name for name in ("original", *ENHANCERS)],
         audio / "clean",
         title="Speech in noise: a demo",
         labels="impairment",
         order="by-item",
-        items=f"{AUDIO}/{ITEMS_FILE}",
+        items=audio / ITEMS_FILE,
         synthetic_audio=True,
     )
 
@@ -52,7 +53,7 @@ def build_demo(folder: Path) -> None:
 def _record(audio: Path) -> None:
     speech = {
         name: read_audio(path)
-        for name, path in find_audio(Path(str(files("mos_data") / "speech"))).items()
+        for name, path in find_items(Location(Path(str(files("mos_data") / "speech")))).items()
     }
     background = [clip.samples for name, clip in speech.items() if "background" in name]
     sentences = [name for name in speech if "background" not in name]

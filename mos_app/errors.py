@@ -5,11 +5,11 @@ class UserError(Exception):
     """Something the user can mend. The message names the file and the remedy."""
 
 
-def listing(names: Iterable[object], most: int = 5) -> str:
+def listing(names: Iterable[object], most: int = 5, between: str = ", ") -> str:
     """`a, b, c and 7 more`, to keep a message short."""
     words = [str(name) for name in names]
     rest = f" and {len(words) - most} more" if len(words) > most else ""
-    return ", ".join(words[:most]) + rest
+    return between.join(words[:most]) + rest
 
 
 def counted(number: int, noun: str) -> str:

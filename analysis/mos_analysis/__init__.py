@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .analysis import Analysis, analyse
     from .errors import AnalysisError
+    from .objective.file_score import score_signal
     from .objective.metrics import Metric
-    from .objective.scoring import score_signal
-    from .planning import Variances, plan, power
+    from .sample_size import Variances, plan, power
     from .screening import screen
 
 __all__ = [
@@ -24,11 +24,20 @@ __all__ = [
 ]
 
 # Loaded on first use, so that a worker that only scores audio never imports pandas.
-_MODULES = ("errors", "objective.metrics", "objective.scoring", "screening", "planning", "analysis")
+_HOMES = {
+    "Analysis": "analysis",
+    "AnalysisError": "errors",
+    "Metric": "objective.metrics",
+    "Variances": "sample_size",
+    "analyse": "analysis",
+    "plan": "sample_size",
+    "power": "sample_size",
+    "score_signal": "objective.file_score",
+    "screen": "screening",
+}
 
 
 def __getattr__(name: str) -> Any:
-    for module in _MODULES if name in __all__ else ():
-        if name in (names := vars(import_module(f"{__name__}.{module}"))):
-            return names[name]
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

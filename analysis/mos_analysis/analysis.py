@@ -32,6 +32,7 @@ from .ratings import Ratings
 from .scales import VOTES, Scale, checked_scale
 
 MAX_LEVELS = 30
+OVERALL_QUESTION = "ovrl"
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Objective:
 class Analysis:
     """Every table but `listeners` rests on the listeners who were not excluded."""
 
+    question: str  # empty where the ratings name none
     scale: Scale
     ratings: pd.DataFrame  # those analysed; for preferences, as win shares
     systems: pd.DataFrame
@@ -70,6 +72,7 @@ def analyse(
     scores: pd.DataFrame | None = None,
     mixed: bool = False,
     controls: Collection[str] | None = None,
+    question: str | None = None,
 ) -> Analysis:
     """Analyse `listener, item, system, score`, or comparisons if there is a `versus` column.
 
@@ -78,7 +81,9 @@ def analyse(
     and objective metrics. `mixed` adds the mixed model. `controls` are systems that get a mean,
     but take no part in the tests or the agreement. A study's ratings carry the defaults of
     `exclude`, `controls` and `scale` in their columns `excluded`, `control` and `rating_scale`.
+    Of several questions, `question` is analysed: by default P.835's overall one.
     """
+    ratings, question = _one_question(ratings, question)
     everyone = _as_text(ratings)
     if exclude is None:
         exclude = marked(ratings, "listener", EXCLUDED)
@@ -121,6 +126,7 @@ def analyse(
         Ratings.from_table(by_pair(everyone) if paired else everyone, most_systems=np.inf)
     )
     return Analysis(
+        question=question,
         scale=scale,
         ratings=rated,
         systems=systems,
@@ -137,6 +143,18 @@ def analyse(
         objective=objective,
         mixed=mixed_model(coded, scale, controls) if mixed else None,
     )
+
+
+def _one_question(ratings: pd.DataFrame, chosen: str | None) -> tuple[pd.DataFrame, str]:
+    asked = list(ratings["question"].dropna().unique()) if "question" in ratings else []
+    if chosen is None and len(asked) <= 1:
+        return ratings, str(asked[0]) if asked else ""
+    question = chosen or OVERALL_QUESTION
+    if question not in asked:
+        raise AnalysisError(
+            f"These ratings answer the questions {asked}. Name one of them as `question`."
+        )
+    return ratings[ratings["question"] == question], question
 
 
 def _scale_of(ratings: pd.DataFrame, stated: Scale | None) -> Scale:
@@ -162,8 +180,6 @@ def _as_text(ratings: pd.DataFrame) -> pd.DataFrame:
     }
     if "versus" in ratings:
         columns["versus"] = ratings["versus"].astype(str).to_numpy()
-    if "question" in ratings and ratings["question"].nunique() > 1:
-        raise AnalysisError("These ratings answer several questions. Analyse one at a time.")
     return pd.DataFrame(columns, index=ratings.index)
 
 

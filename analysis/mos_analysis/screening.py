@@ -20,8 +20,9 @@ RULES = {
     "headphones": "missed more than one trial of the headphone check",
     "volume": "missed the sound check more than once",
 }
+CONTROL_RULES = ("hidden-reference", "anchor")
 RULE_SETS = {
-    "mushra": ("hidden-reference", "anchor"),
+    "mushra": CONTROL_RULES,
     "p808": ("trap", "gold", "variance"),
     "none": (),
 }

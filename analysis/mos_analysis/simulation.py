@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from .planning import Variances
+from .sample_size import Variances
 
 LISTENER_VARIANCE, ITEM_VARIANCE = 0.18, 0.02
 

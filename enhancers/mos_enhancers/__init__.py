@@ -2,9 +2,9 @@
 
 from .bone_simulation import simulate_bone
 from .errors import ChannelWarning, EnhancerError
-from .methods import METHODS, enhance
 from .models import Model, load_model, train
 from .recording import Recording
+from .registry import METHODS, enhance
 from .speech_labels import detect
 
 __all__ = [

@@ -16,10 +16,10 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from .channel import estimate_leakage, heard_share, mean_power
 from .detection import FRICATIVE_S
-from .parameters import Between
 from .recording import Segment, Spectra
 from .smoothing import smoothed
 from .stft import Stft, power
@@ -56,9 +56,9 @@ class Guide:
 def fusion(
     segment: Segment,
     *,
-    passes: Annotated[int, Between(1, 20)] = 3,
-    suppression: Annotated[float, Between(0.1, 20)] = 2.0,
-    pause_db: Annotated[float, Between(-100, 0)] = -12.0,
+    passes: Annotated[int, Field(ge=1, le=20)] = 3,
+    suppression: Annotated[float, Field(ge=0.1, le=20)] = 2.0,
+    pause_db: Annotated[float, Field(ge=-100, le=0)] = -12.0,
     remove_clacks: bool = True,
 ) -> np.ndarray:
     stft = Stft.lasting(segment.rate, WINDOW_MS, overlap=3)

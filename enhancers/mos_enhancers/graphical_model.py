@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 from scipy.special import expit
 
 from .channel import Channel, published_channel, regressed_channel
 from .detection import MIN_NOISE_SHARE
-from .parameters import Between
 from .recording import Segment, Spectra
 from .stft import Stft, power
 
@@ -101,9 +101,9 @@ def graphical_model(
     segment: Segment,
     *,
     published: bool = False,
-    alpha: Annotated[float | None, Between(0, 10)] = None,
-    beta: Annotated[float, Between(0, 1)] = 0.1,
-    passes: Annotated[int, Between(0, 10)] = 0,
+    alpha: Annotated[float | None, Field(ge=0, le=10)] = None,
+    beta: Annotated[float, Field(ge=0, le=1)] = 0.1,
+    passes: Annotated[int, Field(ge=0, le=10)] = 0,
     remove_clacks: bool = True,
 ) -> np.ndarray:
     spectra = segment.spectra(Stft.lasting(segment.rate, overlap=2), remove_clacks)

@@ -2,19 +2,12 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any, Literal, get_args, get_origin
+from typing import Any
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from .errors import EnhancerError
-
-
-@dataclass(frozen=True)
-class Between:
-    """The allowed range of a number, as in `Annotated[float, Between(0, 1)]`."""
-
-    low: float
-    high: float
 
 
 def declared(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
@@ -25,11 +18,10 @@ def declared(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
 def resolve(method: str, function: Callable[..., Any], given: Mapping[str, Any]) -> dict[str, Any]:
     """Every parameter of `function`: the given values, checked, and defaults for the rest."""
     known = declared(function)
-    for name in given.keys() - known.keys():
-        guess = "".join(f" Did you mean {near}?" for near in get_close_matches(name, known, 1))
-        raise EnhancerError(
-            f"{method} has no parameter {name!r}.{guess} It takes: {', '.join(known) or 'none'}."
-        )
+    if unknown := [name for name in given if name not in known]:
+        guess = "".join(f" Did you mean {n}?" for n in get_close_matches(unknown[0], known, 1))
+        takes = ", ".join(known) or "none"
+        raise EnhancerError(f"{method} has no parameter {unknown[0]!r}.{guess} It takes: {takes}.")
     for name, parameter in known.items():
         if name in given:
             _check(method, parameter, given[name])
@@ -39,17 +31,12 @@ def resolve(method: str, function: Callable[..., Any], given: Mapping[str, Any])
 
 
 def _check(method: str, parameter: inspect.Parameter, value: Any) -> None:
-    details = get_args(parameter.annotation)
-    if parameter.annotation is bool:
-        valid, wanted = isinstance(value, bool), "true or false"
-    elif get_origin(parameter.annotation) is Literal:
-        valid, wanted = value in details, "one of " + ", ".join(details)
-    elif details and isinstance(details[-1], Between):
-        kind, limits = details
-        is_number = isinstance(value, int | kind) and not isinstance(value, bool)
-        valid = is_number and (value is None or limits.low <= value <= limits.high)
-        wanted = f"a {'whole ' * (kind is int)}number from {limits.low:g} to {limits.high:g}"
-    else:
+    # A user's function may have no annotation, or one in quotes that only its module can read.
+    if parameter.annotation is parameter.empty or isinstance(parameter.annotation, str):
         return
-    if not valid:
-        raise EnhancerError(f"{parameter.name} of {method} must be {wanted}, not {value!r}.")
+    config = ConfigDict(strict=True, arbitrary_types_allowed=True)
+    try:
+        TypeAdapter(parameter.annotation, config=config).validate_python(value)
+    except ValidationError as error:
+        wanted = error.errors()[0]["msg"].removeprefix("Input ")
+        raise EnhancerError(f"{parameter.name} of {method} {wanted}, not {value!r}.") from None

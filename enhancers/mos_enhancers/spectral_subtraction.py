@@ -7,9 +7,9 @@ if there is one, only says where the pauses are.
 from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from .channel import mean_power
-from .parameters import Between
 from .recording import Segment
 from .stft import Stft, power
 
@@ -17,8 +17,8 @@ from .stft import Stft, power
 def spectral_subtraction(
     segment: Segment,
     *,
-    oversubtraction: Annotated[float, Between(0, 20)] = 1.0,
-    floor_db: Annotated[float, Between(-100, 0)] = -20.0,
+    oversubtraction: Annotated[float, Field(ge=0, le=20)] = 1.0,
+    floor_db: Annotated[float, Field(ge=-100, le=0)] = -20.0,
 ) -> np.ndarray:
     spectra = segment.spectra(Stft.lasting(segment.rate))
     noise = mean_power(spectra.air, spectra.activity.pauses)

@@ -7,19 +7,19 @@ so no noise can mislead it, but sounds that the bone barely hears are guessed.
 from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 from scipy.special import softmax
 
 from .channel import mean_power
 from .log_spectra import LogSpectra
 from .models import Model, as_air
-from .parameters import Between
 from .recording import Segment
 
 MEAN_OVER_LOG_MEAN = np.exp(np.euler_gamma)  # of a complex Gaussian's power
 
 
 def splice(
-    segment: Segment, model: Model, *, floor_db: Annotated[float, Between(-100, 0)] = -20.0
+    segment: Segment, model: Model, *, floor_db: Annotated[float, Field(ge=-100, le=0)] = -20.0
 ) -> np.ndarray:
     logs = LogSpectra.of(segment)
     bins = min(model.air_bins, logs.air.shape[1])

@@ -30,31 +30,27 @@ class NotWhole(Exception):
 
 @dataclass(frozen=True)
 class Checked:
-    """What to decode, and the fewest frames of samples that must come of it."""
-
-    source: BinaryIO
-    least_frames: int
+    least_frames: int  # of samples, that decoding must give
+    mended: bytes | None = None  # to decode in place of the file
 
 
 def checked_container(file: BinaryIO, kind: str, stated_frames: int) -> Checked:
     """`kind` and `stated_frames` are the decoder's. An unknown length is given as 0."""
-    file.seek(0)
     if kind == "MP3":
         return _mp3(file.read(), stated_frames)
     if kind == "FLAC":
-        return Checked(io.BytesIO(_flac_without_length(file.read())), stated_frames)
+        return Checked(stated_frames, _flac_without_length(file.read()))
     if kind == "OGG":
         _check_ogg(file.read())
     elif kind in ("WAV", "WAVEX", "RF64", "AIFF"):
         _check_chunks(file, stated_frames)
-    file.seek(0)
-    return Checked(file, stated_frames)
+    return Checked(stated_frames)
 
 
 def _mp3(content: bytes, stated_frames: int) -> Checked:
     frames = mp3.split_frames(content)
     if len(frames) <= MP3_SLACK_FRAMES:
-        return Checked(io.BytesIO(content), 0)
+        return Checked(0)
     samples = sum(frame.samples for frame in frames if not frame.states_length)
     least = samples - MP3_SLACK_FRAMES * frames[0].samples
     has_length = frames[0].states_length
@@ -62,8 +58,8 @@ def _mp3(content: bytes, stated_frames: int) -> Checked:
     if overstated or len(frames[-1].content) < frames[-1].size:
         raise NotWhole(CUT_OFF)
     if stated_frames < (least if has_length else samples):
-        content = mp3.with_true_length(frames)
-    return Checked(io.BytesIO(content), least)
+        return Checked(least, mp3.with_true_length(frames))
+    return Checked(least)
 
 
 def _flac_without_length(content: bytes) -> bytes:

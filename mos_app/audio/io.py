@@ -3,7 +3,7 @@
 import io
 import wave
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +17,7 @@ RATES_HZ = (8000, 96000)
 MAX_CHANNELS = 8
 MAX_MINUTES = 30
 BLOCK_FRAMES = 1 << 18
+EXCERPT_FRAMES = 512
 UNKNOWN_FRAMES = 2**63 - 1
 CANCELLING = 0.5  # the sum's power over the channels'; 1 if they are unrelated, 2 if they are alike
 DAMAGED = "is damaged or not audio; export it again as WAV, FLAC, OGG or MP3"
@@ -77,18 +78,31 @@ def read_audio(path: Path, channel: int | None = None) -> Audio:
         return Audio(np.concatenate(parts), stream.samplerate)
 
 
+def read_excerpt(path: Path) -> bytes:
+    """A few samples from the middle. They are quick to get, and equal wherever the audio is."""
+    try:
+        with soundfile.SoundFile(path) as file:
+            if file.frames == UNKNOWN_FRAMES:
+                return b""
+            file.seek(file.frames // 2)
+            return bytes(file.buffer_read(EXCERPT_FRAMES, "float32"))
+    except soundfile.SoundFileError:
+        raise AudioError(path, DAMAGED) from None
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[_Stream, int]]:
     """A stream that reaches the file's real end, and the fewest frames that it must give."""
     try:
-        with path.open("rb") as file:
-            with _Stream(file) as stated:
-                kind, frames = stated.format, stated.frames
-                _check_limits(path, stated.samplerate, stated.channels)
-            checked = checked_container(file, kind, 0 if frames == UNKNOWN_FRAMES else frames)
-            with _Stream(checked.source) as stream:
-                _check_length(path, checked.least_frames / stream.samplerate)
-                yield stream, checked.least_frames
+        with path.open("rb") as file, ExitStack() as stack:
+            stream = stack.enter_context(_Stream(path))
+            _check_limits(path, stream.samplerate, stream.channels)
+            frames = 0 if stream.frames == UNKNOWN_FRAMES else stream.frames
+            checked = checked_container(file, stream.format, frames)
+            if checked.mended:
+                stream = stack.enter_context(_Stream(io.BytesIO(checked.mended)))
+            _check_length(path, checked.least_frames / stream.samplerate)
+            yield stream, checked.least_frames
     except NotWhole as error:
         raise AudioError(path, str(error)) from None
     except OSError as error:

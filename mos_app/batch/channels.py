@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +12,11 @@ import numpy as np
 from mos_analysis.objective.signals import resample
 from mos_enhancers import ChannelWarning, EnhancerError, Recording
 
-from ..audio.folders import find_audio, matched, require_items
 from ..audio.io import Audio, read_audio
 from ..errors import UserError
-from ..progress import say
+from ..sources.location import Location
+from ..sources.resolve import find_items, require_items
+from ..terminal import say
 
 
 @dataclass(frozen=True)
@@ -55,27 +57,31 @@ class Take:
 
 @dataclass(frozen=True)
 class Channels:
-    air: Path
-    bone: Path | None = None
+    air: Location
+    bone: Location | None = None
     air_channel: int | None = None
     bone_channel: int | None = None
 
     @property
-    def folders(self) -> list[Path]:
-        return [self.air, *([self.bone] if self.bone else [])]
+    def inputs(self) -> list[Path]:
+        """The folders and files that no output may be written over or into."""
+        folders = [each.folder for each in (self.air, self.bone) if each and each.folder]
+        files = (path for take in self.takes.values() for path in (take.air, take.bone) if path)
+        return [*folders, *files]
 
     @property
     def has_bone(self) -> bool:
         return bool(self.bone or self.bone_channel)
 
+    @cached_property
     def takes(self) -> dict[str, Take]:
-        air = find_audio(self.air)
-        air_channel, bone = self.air_channel, {}
-        if self.bone and self.bone.resolve() != self.air.resolve():
-            bone = matched(find_audio(self.bone), self.bone, air)
+        air, air_channel = find_items(self.air), self.air_channel
+        bone = air if self.has_bone else {}
+        if self.bone:
+            bone = find_items(self.bone, like=air)
             require_items(bone, self.bone, air, f"Each file in {self.air} needs its bone channel.")
-        elif self.has_bone:
-            air_channel, bone = air_channel or (2 if self.bone_channel == 1 else 1), air
+        if bone and all(bone[item].samefile(air[item]) for item in air):
+            air_channel = air_channel or (2 if self.bone_channel == 1 else 1)
             if self.bone_channel in (None, air_channel):
                 raise UserError(
                     f"Air and bone are the same files in {self.air}. Say which channel is the "
@@ -94,4 +100,4 @@ class Channels:
     def pairs(self) -> dict[str, Take]:
         if not self.has_bone:
             raise UserError("This needs a bone channel. Give --bone or --bone-channel.")
-        return self.takes()
+        return self.takes

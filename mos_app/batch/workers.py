@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from ..errors import UserError
-from ..progress import tracked
+from ..terminal import tracked
 
 WATCH_S = 0.2
 

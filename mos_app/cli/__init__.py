@@ -7,10 +7,10 @@ from typing import Any
 import click
 
 from ..errors import UserError
-from ..progress import say_once
-from .audio import detect, enhance, figure, mix, train
-from .results import plan, report, score
-from .studies import backup, demo, init, invite, rehearse, serve
+from ..terminal import say_once
+from .audio_commands import detect, enhance, figure, mix, train
+from .result_commands import plan, report, score
+from .study_commands import backup, demo, init, invite, rehearse, serve
 
 COMMANDS = [
     demo,

@@ -1,8 +1,6 @@
 """Options and output that several commands share."""
 
 import math
-import os
-import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +10,6 @@ import click
 if TYPE_CHECKING:
     from ..results.sections import Results
 
-PATH = click.Path(path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 EXISTING = click.Path(exists=True, path_type=Path)
@@ -32,6 +29,20 @@ class Number(click.FloatRange):
         )
 
 
+class AudioPlace(click.ParamType):
+    """A folder, a pattern, a table of files or a wav.scp."""
+
+    name = "audio"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        from ..sources.location import Location
+
+        return value if isinstance(value, Location) else Location.parse(value)
+
+
+AUDIO = AudioPlace()
+
+
 def stacked(*options: Decorator) -> Decorator:
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         for option in reversed(options):
@@ -44,6 +55,9 @@ def stacked(*options: Decorator) -> Decorator:
 dask_option = click.option(
     "--dask", "cluster", metavar="ADDRESS", help="Run on this Dask scheduler."
 )
+common_items_option = click.option(
+    "--common-items", is_flag=True, help="Leave out the items that some system lacks."
+)
 metric_option = click.option(
     "--metric",
     "metrics",
@@ -53,32 +67,19 @@ metric_option = click.option(
 )
 
 
-def typed(*words: object) -> str:
-    """A `mos` command that the user can paste, with the program as they called it."""
-    import shutil
-    import sys
-
-    program = (
-        "mos"
-        if shutil.which("mos") or Path(sys.argv[0]).stem != "mos"
-        else os.path.relpath(sys.argv[0])
-    )
-    return shlex.join([program, *map(str, words)])
-
-
 def show(text: str) -> None:
     """With a plain minus, which every terminal can print and every program reads as one."""
     click.echo(text.replace("−", "-"))
 
 
 def show_results(results: "Results", out: Path) -> None:
-    from ..report.displays import labels_of, main_table
     from ..report.findings import findings
-    from ..tables.writing import to_text
+    from ..report.rating_tables import labels_of, main_table
+    from ..tables.formats import to_text
 
-    for note in results.material.notes:
+    for note in results.rating_set.notes:
         click.echo(note, err=True)
-    for label in labels_of(results.material):
+    for label in labels_of(results.rating_set):
         show(label)
     show(f"\n{to_text(main_table(results))}\n")
     for sentence in findings(results, results.overall):

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from ..importing.hints import Hints
+from ..importers.hints import Hints
 from .common import stacked
 
 COLUMN_HELP = {

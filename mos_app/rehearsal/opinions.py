@@ -7,10 +7,11 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+from mos_analysis.controls import HIDDEN_REFERENCE, usual_controls
 from mos_analysis.objective.level import floor_depth_db
 
 from ..audio.io import read_audio
-from ..study.design import HIDDEN_REFERENCE, Stimulus
+from ..design.catalogue import Stimulus
 
 
 @cache
@@ -44,7 +45,8 @@ class Opinions:
         return values[min(len(values) - 1, max(0, int(share * len(values))))]
 
     def _liking(self, stimulus: Stimulus) -> float:
-        if stimulus.role in ("reference", "good") or stimulus.system == HIDDEN_REFERENCE:
+        is_hidden_reference = HIDDEN_REFERENCE in usual_controls([stimulus.system]).values()
+        if stimulus.role in ("reference", "good") or is_hidden_reference:
             return 1.0
         if stimulus.role == "bad":
             return 0.0

@@ -21,7 +21,7 @@ from mos_analysis.objective.metrics import METRICS
 from mos_analysis.objective.summary import metric_columns
 
 from ..results.sections import Section
-from .formats import number
+from .numbers import number
 
 INK, GREY = "#17665c", "#8a9391"
 STYLE: dict[Any, Any] = {
@@ -70,12 +70,13 @@ def draw_figures(section: Section, stamp: str) -> dict[str, Drawn]:
             _against_metrics,
             f"{section.name} against each metric: dots are files, diamonds systems.",
         )
-    shown = f" The {MOST_SYSTEMS} highest-rated systems." * (len(analysis.systems) > MOST_SYSTEMS)
+    shown = f"The {MOST_SYSTEMS} highest-rated systems."
     drawn = {}
     with drawing():
         for name, (draw, description) in wanted.items():
             figure = draw(section)
-            if title := (stamp + shown * (name != "metrics")).strip():
+            is_cut = len(analysis.systems) > MOST_SYSTEMS and name != "metrics"
+            if title := f"{stamp} {shown}".strip() if is_cut else stamp:
                 figure.suptitle(title, fontsize=9, fontweight="bold")
             drawn[name] = Drawn(description, _saved(figure))
     return drawn

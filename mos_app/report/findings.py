@@ -9,7 +9,7 @@ from mos_analysis.objective.metrics import METRICS
 
 from ..errors import counted, listing
 from ..results.sections import Results, Section
-from .formats import interval, number, p_value
+from .numbers import interval, number, p_value
 
 WEAK_CORRELATION = 0.5
 
@@ -23,7 +23,7 @@ def findings(results: Results, section: Section) -> list[str]:
         _equivalence(results, section),
     ]
     # Made-up opinions can say nothing against a metric.
-    metrics = [] if results.material.simulated else _metrics(section)
+    metrics = [] if results.rating_set.simulated else _metrics(section)
     return [
         text
         for text in (*sentences, _exclusions(section), *metrics, _unlike_items(section))
@@ -96,7 +96,7 @@ def _pairs(section: Section) -> str:
             "Intervals and tests cannot be estimated: they need two listeners and two items or "
             "more, and scores that vary."
         )
-        return needs * bool(len(pairs) or section.ranked["ci_low"].isna().all())
+        return needs if len(pairs) or section.ranked["ci_low"].isna().all() else ""
     text = (
         f"{differing:,} of {counted(len(pairs) - untested, 'pair')} of systems "
         f"{'differs' if differing == 1 else 'differ'} after Holm's correction"
@@ -158,8 +158,11 @@ def _metrics(section: Section) -> list[str]:
         metric, wrong = METRICS[row.metric], objective.reversed_pairs
         against = int((wrong["significant"] & (wrong["metric"] == row.metric)).sum())
         weak = row.pearson * (1 if metric.best > metric.worst else -1) < WEAK_CORRELATION
-        faults = [f"it correlates with them at only {number(row.pearson)} per file"] * bool(weak)
-        faults += [f"it reverses {counted(against, 'pair')} that they tell apart"] * bool(against)
+        faults = []
+        if weak:
+            faults.append(f"it correlates with them at only {number(row.pearson)} per file")
+        if against:
+            faults.append(f"it reverses {counted(against, 'pair')} that they tell apart")
         if faults and section.analysis.pairs["p"].notna().any():
             warnings.append(
                 f"{metric.label} is a poor guide to the listeners here: {', and '.join(faults)}."

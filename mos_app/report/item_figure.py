@@ -9,12 +9,14 @@ from matplotlib.figure import Figure
 
 from mos_enhancers import Recording, detect
 
-from ..audio.folders import find_systems, item_name, name_systems, require_items
 from ..audio.io import Audio, read_audio
+from ..audio.names import item_name
 from ..batch.channels import Channels
-from ..batch.mixing import ITEMS_FILE, read_attributes
+from ..batch.mix import ITEMS_FILE, read_attributes
 from ..errors import UserError, listing
 from ..outputs import claimed_file
+from ..sources.location import Location
+from ..sources.resolve import Known, require_items, resolve
 from .figures import GREY, INK, drawing
 from .spectrogram import COLOURS, RANGE_DB, TOP_HZ, spectrogram_db
 
@@ -23,7 +25,7 @@ COLUMNS = 2000
 
 
 def draw_item(
-    item: str, channels: Channels, systems: Sequence[Path], title: str, out: Path
+    item: str, channels: Channels, systems: Sequence[Location], title: str, out: Path
 ) -> None:
     kind, takes, item = out.suffix.lower()[1:], channels.pairs(), item_name(item)
     if kind not in FORMATS:
@@ -33,9 +35,9 @@ def draw_item(
     outputs = claimed_file(out, "figure")
     recording = takes[item].recording()
     panels = [("Air microphone", Audio(recording.air, recording.rate))]
-    folders = name_systems(systems)
-    for system, files in find_systems(folders, takes).items():
-        require_items(files, folders[system], [item], "Enhance it first.")
+    manifest = resolve(systems, known=Known(takes))
+    for system, files in manifest.systems.items():
+        require_items(files, system, [item], "Enhance it first.")
         panels.append((system, read_audio(files[item])))
 
     with drawing(), outputs.writing(out) as draft:
@@ -69,7 +71,7 @@ def draw_item(
 def _is_simulated(item: str, channels: Channels) -> bool:
     """`mos mix` says so in the table beside its folders."""
     try:
-        attributes = read_attributes(channels.air.absolute().parent / ITEMS_FILE)
+        attributes = read_attributes(channels.air.root.absolute().parent / ITEMS_FILE)
     except UserError:
         return False
     return attributes.get(item, {}).get("bone") == "simulated"

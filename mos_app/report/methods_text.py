@@ -10,13 +10,12 @@ from mos_analysis.objective.metrics import METRICS
 from mos_analysis.objective.pesq_metric import SPLIT_NOTE
 from mos_analysis.screening import RULES
 
+from ..design.design import Design
 from ..errors import counted
-from ..results.material import BY_EXPERIMENTER
+from ..results.rating_set import Outcome
 from ..results.sections import Results
-from ..study.design import Design
-from ..study.methods import METHODS
-from .displays import labels_of
-from .formats import number
+from .numbers import number
+from .rating_tables import labels_of
 
 INFERENCE = {
     estimates.TWO_WAY: (
@@ -46,10 +45,10 @@ CHECKS = {
 
 
 def methods_paragraph(results: Results) -> str:
-    material = results.material
-    parts = [*labels_of(material), _sample(results)]
-    if material.design:
-        parts += _procedure(material.design)
+    rating_set = results.rating_set
+    parts = [*labels_of(rating_set), _sample(results)]
+    if rating_set.design:
+        parts += _procedure(rating_set.design)
     parts += [_screening(results), *_inference(results), _objective(results)]
     packages = ("mos-app", "scipy")
     parts.append(f"The analysis used {_joined([f'{name} {version(name)}' for name in packages])}.")
@@ -57,23 +56,24 @@ def methods_paragraph(results: Results) -> str:
 
 
 def _sample(results: Results) -> str:
-    material, ratings = results.material, results.material.ratings
-    ends = dict.fromkeys(material.scales.values())
+    rating_set, ratings = results.rating_set, results.rating_set.ratings
+    ends = dict.fromkeys(rating_set.scales.values())
     scales = [f"a scale of {low:g} to {high:g}".replace("-", "−") for low, high in ends]
-    who = "simulated listener" if material.simulated else "listener"
+    who = "simulated listener" if rating_set.simulated else "listener"
     systems = len({*ratings["system"], *ratings.get("versus", ())})
     text = (
         f"{counted(ratings['listener'].nunique(), who)} "
         f"gave {counted(len(ratings), 'rating')} of {counted(systems, 'system')}"
     )
-    text += f" on {counted(ratings['item'].nunique(), 'item')}" * bool(ratings["item"].any())
-    if material.method:
-        title = METHODS[material.method].title
+    if ratings["item"].any():
+        text += f" on {counted(ratings['item'].nunique(), 'item')}"
+    if rating_set.method:
+        title = rating_set.method.title
         text += f", in {'an' if title[0] in 'aeiou' else 'a'} {title}"
-    text += "." if material.method == "ab" else f", on {_joined(scales)}."
-    if unfinished := material.states.get("active", 0) + material.states.get("abandoned", 0):
+    text += "." if rating_set.outcome is Outcome.VOTE else f", on {_joined(scales)}."
+    if unfinished := rating_set.turnout.unfinished:
         text += f" {unfinished:,} of them did not finish."
-    if withdrawn := material.states.get("withdrawn", 0):
+    if withdrawn := rating_set.turnout.withdrawn:
         text += f" {withdrawn:,} more withdrew, and their data was deleted."
     return text
 
@@ -81,21 +81,19 @@ def _sample(results: Results) -> str:
 def _procedure(design: Design) -> list[str]:
     experiment, layout = design.experiment, design.layout
     share = (
-        f"{layout.trials:,} of the {design.cells:,}"
+        f"{layout.trials:,} of the {len(design.grid):,}"
         if design.is_partial
         else f"all {layout.trials:,}"
     )
+    practice = f", after {counted(layout.practice, 'unscored practice trial')}"
     parts = [
         f"Stimuli were mono, at {design.rate / 1000:g} kHz and an active speech level of "
         f"{number(design.level_dbov, 1)} dBov (following ITU-T P.56).",
-        (
-            f"Listeners were blind to the systems, and each was given {share} trials in an order "
-            f"of their own, {ORDERS[experiment.order]}"
-        )
-        + f", after {counted(layout.practice, 'unscored practice trial')}" * bool(layout.practice)
-        + ".",
-        "No listener heard an item twice." * experiment.each_item_once,
+        f"Listeners were blind to the systems, and each was given {share} trials in an order of "
+        f"their own, {ORDERS[experiment.order]}{practice if layout.practice else ''}.",
     ]
+    if experiment.each_item_once:
+        parts.append("No listener heard an item twice.")
     if design.added_systems:
         parts.append(f"The systems include the hidden {_joined(design.added_systems)}.")
     for question in design.questions.values():
@@ -106,24 +104,26 @@ def _procedure(design: Design) -> list[str]:
 
 
 def _screening(results: Results) -> str:
-    material = results.material
+    rating_set = results.rating_set
     text = (
         "Screening flagged any listener who "
-        f"{_joined([RULES[rule] for rule in material.screening.applied], 'or')}. "
-        if material.screening.applied
+        f"{_joined([RULES[rule] for rule in rating_set.screening.applied], 'or')}. "
+        if rating_set.screening.applied
         else ""
     )
-    rated = set(material.ratings["listener"])
-    if kept_anyway := len(rated & material.screening.flagged.keys() - material.excluded.keys()):
+    rated = set(rating_set.ratings["listener"])
+    if kept_anyway := len(
+        rated & rating_set.screening.flagged.keys() - rating_set.exclusions.keys()
+    ):
         text += f"The experimenter kept {counted(kept_anyway, 'flagged listener')}. "
-    if not material.excluded:
+    if not rating_set.exclusions:
         return text + "No listener was excluded."
-    kept = material.ratings[~material.ratings["listener"].isin(material.excluded)]
+    kept = rating_set.ratings[~rating_set.ratings["listener"].isin(list(rating_set.exclusions))]
     text += (
-        f"{counted(len(material.excluded), 'listener')} "
-        f"{'was' if len(material.excluded) == 1 else 'were'} excluded"
+        f"{counted(len(rating_set.exclusions), 'listener')} "
+        f"{'was' if len(rating_set.exclusions) == 1 else 'were'} excluded"
     )
-    if decided := list(material.excluded.values()).count(BY_EXPERIMENTER):
+    if decided := sum(each.by == "experimenter" for each in rating_set.exclusions.values()):
         text += f" ({decided:,} by the experimenter)"
     return (
         f"{text}, which leaves {counted(kept['listener'].nunique(), 'listener')} and "
@@ -137,7 +137,7 @@ def _inference(results: Results) -> list[str]:
     ]
     used = set(pd.concat([table["method"] for table in tables]))
     ways = [text for name, text in INFERENCE.items() if name in used]
-    if SIGN_FLIP in used and not results.material.ratings["item"].any():
+    if SIGN_FLIP in used and not results.rating_set.ratings["item"].any():
         ways = ["an exact sign-flip test over listeners alone (the votes have no item ids)"]
     if not ways:
         return ["There were too few ratings for confidence intervals or tests."]
@@ -153,8 +153,10 @@ def _inference(results: Results) -> list[str]:
         parts.append(f"The controls ({', '.join(controls)}) took no part in the comparisons.")
     if estimates.TWO_WAY in used and estimates.JACKKNIFE in used:
         parts.append("The analysis of variance was used wherever a table was complete.")
-    if results.material.method == "ab":
+    if results.rating_set.outcome is Outcome.VOTE:
         parts.append("A system's win share counts a tie as half.")
+    if results.rating_set.outcome is Outcome.COMPARISON:
+        parts.append("A system's score is its mean against the systems that it was compared with.")
     if results.options.margin is not None and pairs["p_equivalent"].notna().any():
         parts.append(
             "Equivalence was tested by two one-sided tests with a margin of "
@@ -169,11 +171,13 @@ def _inference(results: Results) -> list[str]:
 
 
 def _objective(results: Results) -> str:
-    scores, systems = results.material.scores, results.overall.analysis.systems
+    scores, systems = results.rating_set.scores, results.overall.analysis.systems
     computed = [name for name in results.metrics if systems[name].notna().any()]
     if scores is None or not computed:
         return ""
-    variants = dict.fromkeys(METRICS[name].cited(results.material.scored_here) for name in computed)
+    variants = dict.fromkeys(
+        METRICS[name].cited(results.rating_set.scored_here) for name in computed
+    )
     text = f"Objective scores are {_joined(list(variants))}."
     if split := sum(SPLIT_NOTE in str(note) for note in scores.get("note", ())):
         text += (

@@ -8,12 +8,12 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..results.sections import Results, Section
-from . import displays
+from . import rating_tables
 from .figures import Drawn
 from .findings import findings, test_statement
-from .formats import number
 from .methods_text import methods_paragraph
-from .objective_displays import objective_pairs_table, objective_table
+from .numbers import number
+from .objective_tables import objective_tables
 
 
 def render_page(
@@ -28,18 +28,16 @@ def render_page(
     )
     objective = []
     if "objective-systems" in tables:
-        objective = [objective_table(tables["objective-systems"])]
-        if len(tables["objective-pairs"]):
-            objective.append(objective_pairs_table(tables["objective-pairs"]))
+        objective = objective_tables(tables["objective-systems"], tables["objective-pairs"])
     overall = results.overall
     return pages.get_template("report.html").render(
-        title=results.material.title,
-        labels=displays.labels_of(results.material),
-        notes=results.material.notes,
-        table=displays.main_table(results),
+        title=results.rating_set.title,
+        labels=rating_tables.labels_of(results.rating_set),
+        notes=results.rating_set.notes,
+        table=rating_tables.main_table(results),
         sections=[_section(results, each, figures[each.question]) for each in results.sections],
         objective=objective,
-        listeners=displays.listeners_table(overall.analysis.listeners, overall.decimals),
+        listeners=rating_tables.listeners_table(overall.analysis.listeners, overall.decimals),
         reliability=number(overall.analysis.reliability)
         if pd.notna(overall.analysis.reliability)
         else None,
@@ -51,7 +49,7 @@ def _section(results: Results, section: Section, figures: Mapping[str, Drawn]) -
     analysis, decimals = section.analysis, section.decimals
     objective, mixed = analysis.objective, analysis.mixed
     return {
-        "prefix": f"{section.name}: " * bool(section.question),
+        "prefix": f"{section.name}: " if section.question else "",
         "findings": findings(results, section),
         "figures": {
             name: {
@@ -60,17 +58,17 @@ def _section(results: Results, section: Section, figures: Mapping[str, Drawn]) -
             }
             for name, drawn in figures.items()
         },
-        "pairs": displays.pairs_table(analysis.pairs, decimals),
-        "breakdowns": displays.breakdown_tables(section),
-        "agreement": objective and displays.agreement_table(objective.agreement, decimals),
-        "reversed": objective and displays.reversed_table(objective.reversed_pairs, decimals),
+        "pairs": rating_tables.pairs_table(analysis.pairs, decimals),
+        "breakdowns": rating_tables.breakdown_tables(section),
+        "agreement": objective and rating_tables.agreement_table(objective.agreement, decimals),
+        "reversed": objective and rating_tables.reversed_table(objective.reversed_pairs, decimals),
         "mixed": mixed
         and {
             "test": test_statement(mixed.overall),
             "variances": ", ".join(
                 f"{term} {value:.3g}" for term, value in mixed.variances.items()
             ),
-            "means": displays.means_table(mixed.systems, "Model mean", decimals),
-            "pairs": displays.pairs_table(mixed.pairs, decimals),
+            "means": rating_tables.means_table(mixed.systems, "Model mean", decimals),
+            "pairs": rating_tables.pairs_table(mixed.pairs, decimals),
         },
     }

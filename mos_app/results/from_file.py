@@ -1,4 +1,4 @@
-"""Material from a ratings file."""
+"""The ratings in a file, with the exclusions and controls that it shows."""
 
 from pathlib import Path
 
@@ -6,16 +6,19 @@ import pandas as pd
 
 from mos_analysis.controls import usual_controls
 from mos_analysis.marks import CONTROL, EXCLUDED, is_marked, marked
+from mos_analysis.screening import apply_rules
 
 from ..errors import UserError, counted, listing
-from ..importing.ratings import Imported, read_ratings
-from .material import BY_EXPERIMENTER, Material, Options
-from .screening import chosen_controls, screened, unapplied_notes
+from ..importers.rating_file import Imported, read_ratings
+from ..methods import method_named
+from .options import Options
+from .rating_set import BY_EXPERIMENTER, Exclusion, Outcome, RatingSet
+from .rules import chosen_controls, unapplied_notes
 
 MUSHRA_SCALE = (0, 100)
 
 
-def file_material(path: Path, options: Options) -> Material:
+def ratings_of_file(path: Path, options: Options) -> RatingSet:
     if options.metrics:
         raise UserError("A ratings file has no audio to score. Run `mos score`, and give --scores.")
     imported = read_ratings(path, options.hints)
@@ -25,24 +28,25 @@ def file_material(path: Path, options: Options) -> Material:
     )
     systems = sorted({*ratings["system"], *ratings.get("versus", ())})
     controls = chosen_controls(_usual_controls(imported, marks, systems), systems, options)
-    screening = screened(ratings, options.rules or (), imported.scales, controls)
+    screening = apply_rules(ratings, options.rules or (), max(imported.scales.values()), controls)
     if options.rules is None:
         excluded = _marked_listeners(marks, notes)
         if not excluded and MUSHRA_SCALE in imported.scales.values() and not imported.method:
             notes.append("No listener was screened. For a MUSHRA test, give --screen mushra.")
     else:
-        excluded = screening.flagged
+        excluded = {who: Exclusion("screening", why) for who, why in screening.flagged.items()}
         if is_marked(marks[EXCLUDED]).any():
             notes.append("--screen takes the place of the file's own exclusions.")
-    return Material(
+    return RatingSet(
         title=path.name,
         source=path,
         ratings=ratings,
-        method=imported.method or ("ab" if "versus" in ratings else None),
+        outcome=Outcome.of("versus" in ratings, max(imported.scales.values())),
+        method=method_named(imported.method) if imported.method else None,
         scales=imported.scales,
         controls=controls,
         screening=screening,
-        excluded=excluded,
+        exclusions=excluded,
         simulated=_is_simulated(path, marks),
         synthetic_audio=bool(is_marked(marks["synthetic_audio"]).any()),
         notes=notes + unapplied_notes(screening),
@@ -70,14 +74,14 @@ def _is_simulated(path: Path, marks: pd.DataFrame) -> bool:
     return bool(simulated.any())
 
 
-def _marked_listeners(marks: pd.DataFrame, notes: list[str]) -> dict[str, str]:
+def _marked_listeners(marks: pd.DataFrame, notes: list[str]) -> dict[str, Exclusion]:
     # Release 0.1.0 exported what the experimenter had typed, which is not for publishing.
     excluded = {
-        listener: BY_EXPERIMENTER if why.startswith(BY_EXPERIMENTER) else why
+        listener: Exclusion("file", BY_EXPERIMENTER if why.startswith(BY_EXPERIMENTER) else why)
         for listener, why in marked(marks, "listener", EXCLUDED).items()
     }
     if excluded:
-        reasons = listing(map(repr, dict.fromkeys(excluded.values())), 3)
+        reasons = listing(map(repr, dict.fromkeys(each.reason for each in excluded.values())), 3)
         notes.append(
             f"The file marks {counted(len(excluded), 'listener')} as excluded, by {reasons}. "
             "--screen none keeps everyone."

@@ -1,177 +1,157 @@
-"""Material from a study: its ratings, its screening and its objective scores."""
+"""A study's ratings, with its screening, attributes and objective scores."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import replace
 
 import pandas as pd
 
-from mos_analysis.controls import MID_ANCHOR, usual_controls
-from mos_analysis.screening import Screening, expand_rules
+from mos_analysis.screening import Screening, apply_rules
 
-from ..audio.folders import Items, find_audio, matched
-from ..batch.cache import CACHE_FOLDER, Cache, key_of
-from ..batch.scoring import SCORES_VERSION, chosen_metrics, score_files
-from ..errors import UserError, counted
-from ..files import sha256
-from ..importing.hints import Hints
-from ..importing.side_tables import read_items
-from ..lifecycle.opening import Study
-from ..store.results import Collected, collect
-from ..study.design import KEPT_SCORES
-from ..study.sources import located, system_folders
-from .material import BY_EXPERIMENTER, Material, Options
-from .screening import chosen_controls, screened, unapplied_notes
+from ..errors import UserError
+from ..importers.hints import Hints
+from ..importers.side_tables import read_items
+from ..sources.selection import twins_note
+from ..store.collected import Collected, collect
+from ..study_folder.current_sources import located
+from ..study_folder.objective_scores import objective_scores
+from ..study_folder.stored_study import StoredStudy
+from .options import Options
+from .rating_set import BY_EXPERIMENTER, Exclusion, Outcome, RatingSet, Turnout
+from .rules import chosen_controls, unapplied_notes
 
 
-def screening_rules(
-    study: Study, controls: Mapping[str, str], chosen: Sequence[str] | None = None
-) -> list[str]:
-    """By default, the rules of the study's method and of the checks that it has on."""
-    checks = study.design.experiment.checks
-    fitting = {
-        "hidden-reference": study.design.method.clips == "multiple",
-        "anchor": MID_ANCHOR in controls.values(),
-        "trap": checks.traps,
-        "gold": checks.gold,
-        "variance": checks.gold and study.design.method.clips != "paired",
-        "headphones": checks.headphones,
-        "volume": checks.volume,
-    }
-    chosen = study.settings.screening.rules if chosen is None else chosen
-    return expand_rules([rule for rule, on in fitting.items() if on] if chosen is None else chosen)
-
-
-def study_controls(study: Study, options: Options) -> dict[str, str]:
-    design = study.design
-    usual = usual_controls(design.added_systems)
-    return chosen_controls(usual, design.systems + design.added_systems, options)
-
-
-def study_screening(study: Study, collected: Collected, options: Options) -> Screening:
-    people, checks = collected.listeners, collected.checks
-    # A missed sound check is asked again, so its misses are counted with the listener.
-    misses = people.set_index("listener")["volume_misses"]
-    asked = checks["asked"] + checks["listener"].map(misses).where(checks["kind"] == "volume", 0)
-    controls = study_controls(study, options)
-    rules = screening_rules(study, controls, options.rules)
-    scales = {"": study.design.method.scale}
-    return screened(collected.ratings, rules, scales, controls, checks.assign(asked=asked))
-
-
-def exclusions(collected: Collected, screening: Screening) -> dict[str, str]:
-    """The rules' verdicts, with the experimenter's decisions over them.
-
-    What the experimenter typed is left out: it may name a person, and these reasons are published.
-    """
-    excluded = dict(screening.flagged)
-    for person in collected.listeners.dropna(subset="decision").itertuples():
-        excluded.pop(person.listener, None)
-        if person.decision == "exclude":
-            excluded[person.listener] = BY_EXPERIMENTER
-    return excluded
-
-
-def study_ratings(study: Study, options: Options) -> Material:
-    collected, design = collect(study.database, study.record), study.design
-    if options.hints not in (Hints(), Hints(scale=design.method.scale)):
+def ratings_of_study(study: StoredStudy, options: Options) -> RatingSet:
+    collected, design, method = (
+        collect(study.database, study.record),
+        study.design,
+        study.design.method,
+    )
+    if options.hints not in (Hints(), Hints(scale=method.scale)):
         raise UserError(
             f"{study.folder} is a study, which knows its own columns and scale. Leave out the "
             "options for reading a file."
         )
+    ratings, people, twins = collected.ratings, collected.listeners, _twin_items(study)
     screening = study_screening(study, collected, options)
-    excluded = exclusions(collected, screening)
-    unused = {
-        "versus": design.method.clips != "paired",
-        "question": len(design.questions) == 1,
-        "asked": len(design.questions) == 1,
-        "slot": design.method.clips in ("single", "degraded"),
+    rated, several = set(ratings["listener"]), len(design.questions) > 1
+    has_column = {
+        "versus": method.compares_systems,
+        "question": several,
+        "asked": several,
+        "slot": method.varies_slots,
     }
-    restored = collected.listeners[collected.listeners["decision"] == "restore"]
-    rated = set(collected.ratings["listener"])
-    return Material(
+    ratings = ratings.drop(columns=[name for name, has in has_column.items() if not has])
+    restored = people["listener"][people["decision"] == "restore"]
+    unfinished = people["state"].isin(["active", "abandoned"]) & people["listener"].isin(rated)
+    return RatingSet(
         title=study.settings.title,
         source=study.folder,
-        ratings=collected.ratings.drop(columns=[name for name, drop in unused.items() if drop]),
-        method=design.experiment.method,
-        scales=dict.fromkeys([""] if unused["question"] else design.questions, design.method.scale),
-        controls=study_controls(study, options),
+        ratings=ratings.replace({"item": twins}) if twins else ratings,
+        outcome=Outcome.of(method.compares_systems, method.scale),
+        scales={name if several else "": (q.low, q.high) for name, q in design.questions.items()},
+        method=method,
+        controls=_controls(study, options),
         screening=screening,
-        excluded={name: why for name, why in excluded.items() if name in rated},
+        exclusions={
+            who: why for who, why in exclusions(collected, screening).items() if who in rated
+        },
         simulated=study.record.simulated,
         synthetic_audio=study.settings.synthetic_audio,
         notes=[
+            *([twins_note(twins)] if twins else []),
             *(
                 f"The experimenter kept {name}, whom the screening flagged."
-                for name in restored["listener"]
+                for name in restored
                 if name in screening.flagged
             ),
             *unapplied_notes(screening),
         ],
+        items=_attribute_table(design.attributes, design.items),
         design=design,
-        states=collected.listeners.loc[
-            lambda rows: rows["listener"].isin(rated) | (rows["state"] == "withdrawn"), "state"
-        ]
-        .value_counts()
-        .to_dict(),
+        turnout=Turnout(int(unfinished.sum()), int((people["state"] == "withdrawn").sum())),
     )
 
 
-def add_side_tables(material: Material, study: Study, options: Options) -> None:
-    if study.settings.items and not options.items:
-        path = located(study.folder, study.settings.items)
-        material.inputs.append(path)
-        if path.exists():
-            material.items = read_items(path, study.design.items)
-        else:
-            material.notes.append("The items table was not found, so there are no breakdowns.")
-    if not options.scores:
-        material.scores = _objective_scores(study, options.metrics, material.notes)
-        material.scored_here = True
+def with_items_table(rating_set: RatingSet, study: StoredStudy) -> RatingSet:
+    if not study.settings.items:
+        return rating_set
+    path = located(study.folder, study.settings.items).root
+    if not path.exists():
+        note = "The items table was not found, so its breakdowns are missing."
+        return replace(rating_set, notes=[*rating_set.notes, note])
+    return rating_set.with_items(read_items(path, study.design.items), path)
 
 
-def _objective_scores(
-    study: Study, metrics: Sequence[str], notes: list[str]
-) -> pd.DataFrame | None:
-    reference = study.settings.reference and located(study.folder, study.settings.reference)
-    kept = Cache(study.folder / KEPT_SCORES)
-    key = key_of(SCORES_VERSION, [each.digest for each in study.record.catalogue.by_id.values()])
-    if reference and not reference.is_dir():
-        rows = kept.get(key)
-        so = "objective scores are the last report's" if rows else "there are no objective scores"
-        notes.append(f"The reference folder was not found, so {so}.")
-        return pd.DataFrame(rows) if rows else None
-    if not reference and not metrics:
-        return None
-    references = (
-        matched(find_audio(reference), reference, study.design.items) if reference else None
+def with_objective_scores(rating_set: RatingSet, study: StoredStudy, options: Options) -> RatingSet:
+    scores, twins = objective_scores(study, options.metrics), _twin_items(study)
+    rows = [row for row in scores.rows if row["item"] not in twins]
+    return replace(
+        rating_set,
+        scores=pd.DataFrame(rows) if rows else None,
+        scored_here=True,
+        notes=[*rating_set.notes, *scores.notes],
     )
-    rows = score_files(
-        _rated_files(study, notes),
-        references,
-        chosen_metrics(references, metrics),
-        cache_folder=study.folder / CACHE_FOLDER,
-    )
-    kept.put(key, rows)
-    return pd.DataFrame(rows)
 
 
-def _rated_files(study: Study, notes: list[str]) -> dict[str, Items]:
-    """The source files, as `mos score` would take them, where they still are what was rated."""
-    folders, items = system_folders(study.settings, study.folder), study.design.items
-    files: dict[str, Items] = {}
-    replaced = 0
-    for system in sorted(study.design.systems) + study.design.added_systems:
-        folder: Path | None = folders.get(system)
-        sources = matched(find_audio(folder), folder, items) if folder and folder.is_dir() else {}
-        files[system] = {}
-        for item in items:
-            stimulus = study.record.catalogue.version(item, system)
-            intact = item in sources and sha256(sources[item]) == stimulus.source_digest
-            files[system][item] = sources[item] if intact else stimulus.path(study.folder)
-            replaced += not intact and stimulus.source_digest is not None
-    if replaced:
-        notes.append(
-            f"{counted(replaced, 'source file')} changed or went missing; the audio that "
-            "listeners heard was scored instead."
+def study_screening(study: StoredStudy, collected: Collected, options: Options) -> Screening:
+    people, checks = collected.listeners, collected.checks
+    # A missed sound check is asked again, so its misses are counted with the listener.
+    misses = people.set_index("listener")["volume_misses"]
+    asked = checks["asked"] + checks["listener"].map(misses).where(checks["kind"] == "volume", 0)
+    controls = _controls(study, options)
+    chosen = study.settings.screening.rules if options.rules is None else options.rules
+    rules = _usual_rules(study, controls) if chosen is None else chosen
+    scale = study.design.method.scale
+    return apply_rules(collected.ratings, rules, scale, controls, checks.assign(asked=asked))
+
+
+def exclusions(collected: Collected, screening: Screening) -> dict[str, Exclusion]:
+    """The rules' verdicts, with the experimenter's decisions over them.
+
+    What the experimenter typed is left out: it may name a person, and these reasons are published.
+    """
+    excluded = {who: Exclusion("screening", why) for who, why in screening.flagged.items()}
+    for person in collected.listeners.dropna(subset="decision").itertuples():
+        excluded.pop(person.listener, None)
+        if person.decision == "exclude":
+            excluded[person.listener] = Exclusion("experimenter", BY_EXPERIMENTER)
+    return excluded
+
+
+def _usual_rules(study: StoredStudy, controls: Mapping[str, str]) -> list[str]:
+    """Those of the study's method, and of the checks that it has on."""
+    checks, method = study.design.experiment.checks, study.design.method
+    is_on = {
+        "trap": checks.traps,
+        "gold": checks.gold,
+        "variance": checks.gold and method.scores_should_vary,
+        "headphones": checks.headphones,
+        "volume": checks.volume,
+    }
+    return [*method.screening_rules(controls), *(rule for rule, on in is_on.items() if on)]
+
+
+def _controls(study: StoredStudy, options: Options) -> dict[str, str]:
+    return chosen_controls(study.design.controls, study.design.all_systems, options)
+
+
+def _twin_items(study: StoredStudy) -> dict[str, str]:
+    """Items that listeners heard as the same audio. Release 0.1.0 let those into a study."""
+    design, first_with, twins = study.design, dict[tuple[str, ...], str](), {}
+    for item in design.items:
+        digests = tuple(
+            study.record.catalogue.version(item, name).digest for name in design.all_systems
         )
-    return files
+        if (first := first_with.setdefault(digests, item)) != item:
+            twins[item] = first
+    return twins
+
+
+def _attribute_table(
+    attributes: Mapping[str, Mapping[str, str]], items: list[str]
+) -> pd.DataFrame | None:
+    if not attributes:
+        return None
+    return pd.DataFrame([{**attributes.get(item, {}), "item": item} for item in items]).fillna(
+        "(not given)"
+    )

@@ -1,27 +1,17 @@
 """The analysis of each of a study's scales, and the tables that hold all of them."""
 
-from collections.abc import Callable
+from collections import defaultdict
 from dataclasses import dataclass
-from pathlib import Path
 
 import pandas as pd
 
 from mos_analysis.analysis import Analysis, analyse
-from mos_analysis.errors import AnalysisError
 from mos_analysis.objective.summary import metric_columns, summarise
+from mos_analysis.scales import Scale
 
-from ..errors import UserError
-from ..study.methods import METHODS
-from .loading import load
-from .material import Material, Options
-
-SCORE_NAMES = {
-    "acr": "MOS",
-    "dcr": "DMOS",
-    "ccr": "CMOS",
-    "mushra": "MUSHRA score",
-    "ab": "Win share",
-}
+from .load import blaming
+from .options import Options
+from .rating_set import Outcome, RatingSet
 
 
 @dataclass(frozen=True)
@@ -45,10 +35,27 @@ class Section:
         """`ranked`, without the controls."""
         return self.ranked[~self.ranked["system"].isin(self.analysis.controls)]
 
+    def tables(self) -> dict[str, pd.DataFrame]:
+        analysis = self.analysis
+        tables = {
+            "systems": analysis.systems,
+            "pairs": analysis.pairs,
+            "control-pairs": analysis.control_pairs,
+            "listeners": analysis.listeners,
+            "breakdowns": analysis.breakdowns,
+        }
+        if analysis.objective:
+            tables["agreement"] = analysis.objective.agreement
+            tables["reversed-pairs"] = analysis.objective.reversed_pairs
+        if analysis.mixed:
+            tables["mixed-systems"] = analysis.mixed.systems
+            tables["mixed-pairs"] = analysis.mixed.pairs
+        return tables
+
 
 @dataclass(frozen=True)
 class Results:
-    material: Material
+    rating_set: RatingSet
     options: Options
     sections: list[Section]
 
@@ -62,71 +69,45 @@ class Results:
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every table that has rows, and always those of systems and pairs."""
-        parts: dict[str, Callable[[Analysis], pd.DataFrame | None]] = {
-            "systems": lambda each: each.systems,
-            "pairs": lambda each: each.pairs,
-            "control-pairs": lambda each: each.control_pairs,
-            "listeners": lambda each: each.listeners,
-            "breakdowns": lambda each: each.breakdowns,
-            "agreement": lambda each: each.objective.agreement if each.objective else None,
-            "reversed-pairs": lambda each: (
-                each.objective.reversed_pairs if each.objective else None
-            ),
-            "mixed-systems": lambda each: each.mixed.systems if each.mixed else None,
-            "mixed-pairs": lambda each: each.mixed.pairs if each.mixed else None,
-        }
-        tables = {}
-        for name, part in parts.items():
-            found = [
-                (s.question, table)
-                for s in self.sections
-                if (table := part(s.analysis)) is not None
-            ]
-            if name == "pairs" or any(len(table) for _, table in found):
-                labelled = [table.assign(question=q) if q else table for q, table in found]
-                tables[name] = pd.concat(labelled, ignore_index=True)
-        if self.material.scores is not None:
+        parts = defaultdict(list)
+        for section in self.sections:
+            for name, table in section.tables().items():
+                labelled = table.assign(question=section.question) if section.question else table
+                parts[name].append(labelled)
+        tables = {name: pd.concat(each, ignore_index=True) for name, each in parts.items()}
+        tables = {name: table for name, table in tables.items() if len(table) or name == "pairs"}
+        if self.rating_set.scores is not None:
             tables["objective-systems"], tables["objective-pairs"] = summarise(
-                self.material.scores, self.material.controls
+                self.rating_set.scores, self.rating_set.controls
             )
-        if self.material.simulated:
+        if self.rating_set.simulated:
             return {name: table.assign(simulated="yes") for name, table in tables.items()}
         return tables
 
 
-def results_of(source: Path, options: Options, *, objective: bool = True) -> Results:
-    return analyse_material(load(source, options, objective=objective), options)
-
-
-def analyse_material(material: Material, options: Options) -> Results:
-    try:
-        return Results(material, options, _sections(material, options))
-    except AnalysisError as error:
-        raise UserError(f"{material.source}: {error}") from None
-
-
-def _sections(material: Material, options: Options) -> list[Section]:
-    ratings = material.ratings
-    parts = (
-        dict(tuple(ratings.groupby("question", sort=False)))
-        if "question" in ratings
-        else {"": ratings}
-    )
-    order = list(METHODS["p835"].questions)
+def analyse_ratings(rating_set: RatingSet, options: Options) -> Results:
     sections = []
-    for name in sorted(parts, key=lambda name: order.index(name) if name in order else -1):
-        analysis = analyse(
-            parts[name],
-            scale=material.scales[name],
-            exclude=material.excluded,
-            margin=options.margin,
-            items=material.items,
-            scores=material.scores,
-            mixed=options.mixed,
-            controls=material.controls,
+    for question, scale in rating_set.scales.items():
+        with blaming(rating_set.source):
+            analysis = analyse(
+                rating_set.answers_to(question),
+                scale=scale,
+                exclude=rating_set.reasons,
+                margin=options.margin,
+                items=rating_set.items,
+                scores=rating_set.scores,
+                mixed=options.mixed,
+                controls=rating_set.controls,
+            )
+        sections.append(
+            Section(question, question.upper() or _score_name(rating_set, scale), analysis)
         )
-        usual = SCORE_NAMES.get(
-            material.method or "", "MOS" if analysis.scale == (1, 5) else "Mean score"
-        )
-        sections.append(Section(name, name.upper() or usual, analysis))
-    return sections
+    return Results(rating_set, options, sections)
+
+
+def _score_name(rating_set: RatingSet, scale: Scale) -> str:
+    if rating_set.method:
+        return rating_set.method.score_name
+    if rating_set.outcome is Outcome.VOTE:
+        return "Win share"
+    return "MOS" if scale == (1, 5) else "Mean score"

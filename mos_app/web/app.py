@@ -4,16 +4,19 @@ import logging
 import time
 from collections.abc import Callable
 from importlib.resources import files
+from typing import TYPE_CHECKING
 
 from flask import Flask, Response, request
 from werkzeug.exceptions import HTTPException
 
-from ..lifecycle.opening import Study
 from ..store.database import StoreUnavailable
 from .entrance import entrance, notice
 from .experimenter import experimenter
 from .site import Site
 from .trials import trials
+
+if TYPE_CHECKING:
+    from ..study import Study
 
 MAX_REQUEST_BYTES = 32 * 1024
 HEADERS = {
@@ -28,7 +31,7 @@ HEADERS = {
 RIGHT_TO_LEFT = ("ar", "fa", "he", "ps", "ur", "yi")
 
 
-def create_app(study: Study, clock: Callable[[], float] = time.time) -> Flask:
+def create_app(study: "Study", clock: Callable[[], float] = time.time) -> Flask:
     pages = str(files("mos_templates"))
     app = Flask(__name__, template_folder=pages, static_folder=f"{pages}/static")
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
@@ -41,10 +44,10 @@ def create_app(study: Study, clock: Callable[[], float] = time.time) -> Flask:
         title=study.settings.title,
         language=study.settings.language,
         direction="rtl" if study.settings.language.split("-")[0] in RIGHT_TO_LEFT else "ltr",
-        instructions=study.design.instructions.split("\n\n"),
+        instructions=site.stored.design.instructions.split("\n\n"),
         consent=study.settings.consent,
         synthetic=study.settings.synthetic_audio,
-        has_traps=study.design.layout.traps > 0,
+        has_traps=site.stored.design.layout.traps > 0,
         shared_computer=study.settings.recruiting != "prolific",
     )
     for blueprint in (entrance, trials, experimenter):
@@ -52,7 +55,7 @@ def create_app(study: Study, clock: Callable[[], float] = time.time) -> Flask:
 
     @app.get("/health")
     def health() -> dict[str, str]:
-        study.database.check()
+        site.stored.database.check()
         return {"status": "ok"}
 
     @app.after_request

@@ -8,8 +8,8 @@ import re
 
 from flask import Blueprint, Response, make_response, render_template, request
 
-from ..store.enrolment import Refused
-from ..store.progress import find_place
+from ..panel.enrolment import Refused
+from ..store.places import find_place
 from .screens import filled
 from .site import csrf_token, new_secret, see, session_digest, site
 
@@ -31,8 +31,8 @@ def refused(error: Refused) -> Response:
 @entrance.get("/")
 def front() -> Response:
     cookie, enrolment = site().listener_cookie, site().enrolment
-    recruiting = site().study.settings.recruiting
-    place = find_place(site().study.database, session_digest(cookie.read()))
+    recruiting = site().stored.settings.recruiting
+    place = find_place(site().stored.database, session_digest(cookie.read()))
     code = _code()
     if place and not code:
         return make_response(render_template("listener/test.html", csrf=csrf_token(cookie.read())))
@@ -53,7 +53,7 @@ def front() -> Response:
         csrf=csrf_token(secret),
         ticket={CODE_PARAMETERS[recruiting]: code} if code else {},
         duration=filled(
-            site().words["duration"], minutes=math.ceil(site().study.design.layout.minutes)
+            site().words["duration"], minutes=math.ceil(site().stored.design.layout.minutes)
         ),
     )
     return cookie.write(make_response(page), secret)
@@ -67,7 +67,7 @@ def start() -> Response:
     cookie.require_csrf_token()
     if not request.form.get("consent"):
         return notice("needs_consent", 400)
-    if site().study.settings.recruiting != "open" and not _code():
+    if site().stored.settings.recruiting != "open" and not _code():
         raise Refused("needs_link")
     if not site().joins.admits(request.remote_addr, site().clock()):
         raise Refused("too_many")
@@ -85,13 +85,13 @@ def new_listener() -> Response:
 def withdraw() -> Response:
     cookie = site().listener_cookie
     cookie.require_csrf_token()
-    if place := find_place(site().study.database, session_digest(cookie.read())):
+    if place := find_place(site().stored.database, session_digest(cookie.read())):
         site().enrolment.withdraw(place.listener)
     return cookie.write(notice("withdrawn"), "")
 
 
 def _code() -> str | None:
-    parameter = CODE_PARAMETERS.get(site().study.settings.recruiting)
+    parameter = CODE_PARAMETERS.get(site().stored.settings.recruiting)
     code = request.values.get(parameter, "").strip() if parameter else ""
     return code if CODE.fullmatch(code) else None
 

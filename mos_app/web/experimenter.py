@@ -9,16 +9,12 @@ from urllib.parse import urlencode
 
 from flask import Blueprint, Response, abort, make_response, render_template, request
 
+from ..design.catalogue import Stimulus
 from ..errors import UserError
-from ..report.displays import main_table
+from ..report.rating_tables import main_table
 from ..report.spectrogram import spectrogram_png
-from ..results.from_study import study_ratings
-from ..results.material import Options
-from ..results.sections import results_of
-from ..store.results import read_intake, read_tickets
-from ..store.studies import decide, invite, set_state
-from ..study.design import Stimulus
-from ..tables.writing import to_csv
+from ..store.collected import read_intake, read_tickets
+from ..tables.formats import to_csv
 from .overview import overview
 from .site import csrf_token, derived, new_secret, same_secret, see, site
 from .trials import stimulus_bytes, wav_response
@@ -32,7 +28,7 @@ _one_report = threading.Lock()
 
 
 def _signed(nonce: str) -> str:
-    return f"{nonce}.{derived(site().study.record.secret, nonce)}"
+    return f"{nonce}.{derived(site().stored.record.secret, nonce)}"
 
 
 def _page(name: str, status: int = 200, **values: object) -> Response:
@@ -59,7 +55,7 @@ def explain(error: UserError) -> Response:
 
 @experimenter.post("/sign-in")
 def sign_in() -> Response:
-    if not same_secret(request.form.get("secret", "").strip(), site().study.record.secret):
+    if not same_secret(request.form.get("secret", "").strip(), site().stored.record.secret):
         return _page("sign-in", 403, wrong=True)
     return site().experimenter_cookie.write(see("./"), _signed(new_secret()))
 
@@ -71,45 +67,34 @@ def sign_out() -> Response:
 
 @experimenter.get("/")
 def progress() -> Response:
-    return _page("overview", **overview(site().study, site().clock()))
+    return _page("overview", **vars(overview(site().stored, site().clock())))
 
 
 @experimenter.post("/state")
 def change_state() -> Response:
-    if request.form.get("state") not in ("open", "paused", "closed"):
-        abort(400)
-    set_state(site().study.database, request.form["state"])
+    site().study.set_state(request.form.get("state", ""))
     return see("./")
 
 
 @experimenter.post("/decision")
 def record_decision() -> Response:
-    listener = request.form.get("listener", 0, type=int)
-    decision, reason = (
-        request.form.get("decision"),
-        " ".join(request.form.get("reason", "").split()),
-    )
-    if decision not in ("exclude", "restore") or not 0 < listener < 2**31 or "\0" in reason:
-        abort(400)
-    if not reason:
-        raise UserError("Give a reason. It is for your own record, and is never published.")
-    decide(site().study.database, listener, decision, reason[:500])
+    actions = {"exclude": site().study.exclude, "restore": site().study.restore}
+    action = actions.get(request.form.get("decision", "")) or abort(400)
+    action(request.form.get("listener", ""), request.form.get("reason", ""))
     return see("./#listeners")
 
 
 @experimenter.post("/invitations")
 def add_invitations() -> Response:
-    invite(
-        site().study.database, min(max(1, request.form.get("count", 1, type=int)), MOST_INVITATIONS)
-    )
+    site().study.invite(min(max(1, request.form.get("count", 1, type=int)), MOST_INVITATIONS))
     return see("./#recruiting")
 
 
 @experimenter.get("/<any(ratings, intake, invitations, prolific):name>.csv")
 def download(name: str) -> Response:
-    study = site().study
+    study = site().stored
     if name == "ratings":
-        table = study_ratings(study, Options()).exported()
+        table = site().study.ratings()
     elif name == "intake":
         table = read_intake(study.database, study.record)
     else:
@@ -129,9 +114,7 @@ def download(name: str) -> Response:
 
 @experimenter.get("/scores")
 def scores() -> Response:
-    return _page(
-        "scores", table=main_table(results_of(site().study.folder, Options(), objective=False))
-    )
+    return _page("scores", table=main_table(site().study.results(objective=False)))
 
 
 @experimenter.get("/report")
@@ -147,7 +130,7 @@ def report() -> Response:
                 "-m",
                 "mos_app",
                 "report",
-                str(site().study.folder),
+                str(site().stored.folder),
                 "--out",
                 out,
                 "--background",
@@ -165,12 +148,11 @@ def report() -> Response:
 
 @experimenter.get("/listen")
 def listen() -> Response:
-    record = site().study.record
+    record = site().stored.record
     design, number = record.design, request.args.get("item", 0, type=int)
     if not 0 <= number < len(design.items):
         abort(404)
-    systems = sorted(design.systems) + design.added_systems
-    versions = [record.catalogue.version(design.items[number], system) for system in systems]
+    versions = [record.catalogue.version(design.items[number], each) for each in design.all_systems]
     return _page("listen", items=design.items, number=number, versions=versions)
 
 
@@ -182,9 +164,9 @@ def audio(number: int) -> Response:
 @experimenter.get("/spectrogram-<int:number>.png")
 def spectrogram(number: int) -> Response:
     return Response(
-        spectrogram_png(_stimulus(number).path(site().study.folder)), mimetype="image/png"
+        spectrogram_png(_stimulus(number).path(site().stored.folder)), mimetype="image/png"
     )
 
 
 def _stimulus(number: int) -> Stimulus:
-    return site().study.record.catalogue.by_id.get(number) or abort(404)
+    return site().stored.record.catalogue.by_id.get(number) or abort(404)

@@ -1,48 +1,94 @@
 """What the listener's page is told. Nothing here may depend on which system a clip is."""
 
-from string import ascii_uppercase
-from typing import Any
+from typing import Literal, NotRequired, TypedDict
 from urllib.parse import urlencode
 
-from ..store.progress import Place, Planned
-from ..study.methods import Question
-from ..study.steps import RATED, Step
+from ..design.steps import RATED, TRIALS, Step
+from ..methods.method import Player, Question
+from ..store.places import Place, Planned
 from .site import Site
 
 PROLIFIC_RETURN = "https://app.prolific.com/submissions/complete"
 LISTENED_SHARE = 0.95  # a sound card's clock may run a little ahead of the server's
 
 
+class ShownClip(TypedDict):
+    url: str
+    label: str
+
+
+class ShownQuestion(TypedDict):
+    text: str
+    style: str
+    labels: tuple[str, ...]
+    values: list[int]
+
+
+class OpenScreen(TypedDict):
+    status: Literal["open"]
+    token: str
+    heading: str
+    progress: float
+    notice: str
+    player: Player
+    clips: list[ShownClip]
+    questions: list[ShownQuestion]
+    prefetch: list[str]
+    started_at: int
+    idle_s: int
+    problem: NotRequired[str]
+
+
+class FinishedScreen(TypedDict):
+    status: Literal["finished"]
+    code: str | None
+    link: str
+
+
+class ClosedScreen(TypedDict):
+    status: Literal["closed"]
+
+
+Screen = OpenScreen | FinishedScreen | ClosedScreen
+
+
 class Screens:
     def __init__(self, site: Site) -> None:
-        self.design, self.settings, self.words = site.study.design, site.study.settings, site.words
-        self.stimuli = site.study.record.catalogue.by_id
+        self.design, self.settings, self.words = (
+            site.stored.design,
+            site.stored.settings,
+            site.words,
+        )
+        self.method, self.stimuli = self.design.method, site.stored.record.catalogue.by_id
 
-    def of(self, place: Place, now: float) -> dict[str, Any]:
+    def of(self, place: Place, now: float) -> Screen:
         if place.state == "finished":
             code = self.settings.completion_code
-            link = f"{PROLIFIC_RETURN}?{urlencode({'cc': code})}"
-            return {
-                "status": "finished",
-                "code": code,
-                "link": link * (self.settings.recruiting == "prolific"),
-            }
+            is_prolific = self.settings.recruiting == "prolific"
+            link = f"{PROLIFIC_RETURN}?{urlencode({'cc': code})}" if is_prolific else ""
+            return FinishedScreen(status="finished", code=code, link=link)
         if place.study_state == "closed":
-            return {"status": "closed"}
+            return ClosedScreen(status="closed")
+        return self.open_step(place, now)
+
+    def open_step(self, place: Place, now: float) -> OpenScreen:
         current, step = place.coming[0], place.coming[0].step
-        clips = zip(audio_urls(current), self._clip_labels(step), strict=True)
-        return {
-            "status": "open",
-            "token": current.token,
-            "heading": self._heading(step),
-            "progress": round(place.position / place.steps, 4),
-            "notice": "" if step.asks else self.words[step.kind],
-            "clips": [{"url": url, "label": label} for url, label in clips],
-            "questions": [_shown(question) for question in self.questions(step)],
-            "prefetch": [url for later in place.coming[1:2] for url in audio_urls(later)],
-            "started_at": round(place.consented_at),
-            "idle_s": round(now - place.opened_at),
-        }
+        is_trial, count = step.kind in TRIALS, len(step.clips)
+        labels = self.method.clip_labels(count, self.words) if is_trial else [""] * count
+        clips = zip(audio_urls(current), labels, strict=True)
+        return OpenScreen(
+            status="open",
+            token=current.token,
+            heading=self._heading(step),
+            progress=round(place.position / place.steps, 4),
+            notice="" if step.asks else self.words[step.kind],
+            player=self.method.player if is_trial else "sequence",
+            clips=[ShownClip(url=url, label=label) for url, label in clips],
+            questions=[_shown(question) for question in self.questions(step)],
+            prefetch=[url for later in place.coming[1:2] for url in audio_urls(later)],
+            started_at=round(place.consented_at),
+            idle_s=round(now - place.opened_at),
+        )
 
     def questions(self, step: Step) -> list[Question]:
         """One for each of the step's asks."""
@@ -75,8 +121,7 @@ class Screens:
     def listening_seconds(self, step: Step) -> float:
         """The least time in which the step's clips can have played."""
         lengths = [self.stimuli[clip].seconds for clip in step.clips]
-        switched = self.design.method.clips == "multiple"
-        return LISTENED_SHARE * (max(lengths) if switched else sum(lengths))
+        return LISTENED_SHARE * self.method.least_listening_seconds(lengths)
 
     def _heading(self, step: Step) -> str:
         if not step.number:
@@ -85,15 +130,6 @@ class Screens:
             "progress" if step.kind in RATED else "practice" if step.kind == "practice" else "setup"
         )
         return filled(self.words[word], number=step.number, total=step.total)
-
-    def _clip_labels(self, step: Step) -> list[str]:
-        if len(step.clips) < 2:
-            return [""] * len(step.clips)
-        if self.design.method.clips == "degraded":
-            return [self.words["reference"], self.words["sample"]]
-        if self.design.method.clips == "multiple":
-            return [self.words["reference"], *ascii_uppercase[: len(step.clips) - 1]]
-        return ["A", "B"]
 
 
 def audio_urls(planned: Planned) -> list[str]:
@@ -107,11 +143,8 @@ def filled(text: str, **values: object) -> str:
     return text
 
 
-def _shown(question: Question) -> dict[str, Any]:
+def _shown(question: Question) -> ShownQuestion:
     values = [] if question.style == "slider" else question.values
-    return {
-        "text": question.text,
-        "style": question.style,
-        "labels": question.labels,
-        "values": values,
-    }
+    return ShownQuestion(
+        text=question.text, style=question.style, labels=question.labels, values=values
+    )

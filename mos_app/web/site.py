@@ -6,25 +6,29 @@ import secrets
 import threading
 from collections import Counter
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from flask import Response, abort, current_app, request
 
-from ..lifecycle.opening import Study
-from ..store.enrolment import Enrolment
-from ..study.words import WORDS
+if TYPE_CHECKING:
+    from ..study import Study
+from ..design.words import WORDS
+from ..panel.enrolment import Enrolment
 
 SESSION_DAYS = 30
 
 
 class Site:
-    def __init__(self, study: Study, clock: Callable[[], float]) -> None:
-        self.study, self.clock = study, clock
+    """The experimenter acts through `study`. Listeners' requests go straight to `stored`."""
+
+    def __init__(self, study: "Study", clock: Callable[[], float]) -> None:
+        self.study, self.stored, self.clock = study, study.start(), clock
         self.words = WORDS | study.settings.words
-        self.enrolment = Enrolment(study.database, study.record, study.settings)
+        self.enrolment = Enrolment(self.stored)
         self.joins = JoinLimit(study.settings.joins_per_hour)
         # Browsers share cookies between the ports of a host, so each study has its own names.
-        self.listener_cookie = Cookie(f"mos-{study.record.name}", SESSION_DAYS * 86400)
-        self.experimenter_cookie = Cookie(f"mos-{study.record.name}-experimenter", None)
+        self.listener_cookie = Cookie(f"mos-{self.stored.record.name}", SESSION_DAYS * 86400)
+        self.experimenter_cookie = Cookie(f"mos-{self.stored.record.name}-experimenter", None)
 
 
 def site() -> Site:

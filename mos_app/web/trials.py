@@ -2,12 +2,14 @@
 
 import hashlib
 import logging
-from typing import Annotated, Any
+from typing import Annotated, TypedDict
 
 from flask import Blueprint, Response, abort, request
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from ..store.progress import (
+from ..design.catalogue import Stimulus
+from ..methods.method import Question
+from ..store.places import (
     Overtaken,
     Place,
     count_volume_miss,
@@ -16,14 +18,18 @@ from ..store.progress import (
     save_answers,
     was_answered,
 )
-from ..study.design import Stimulus
-from ..study.methods import Question
-from .screens import Screens
+from .screens import Screen, Screens
 from .site import session_digest, site
 
 trials = Blueprint("trials", __name__)
 MAX_TEXT = 2000
-Reply = tuple[dict[str, Any], int]
+
+
+class TooSoon(TypedDict):
+    wait_s: float
+
+
+Reply = tuple[Screen | TooSoon, int]
 
 
 class Submission(BaseModel):
@@ -36,7 +42,7 @@ class Submission(BaseModel):
 
 
 @trials.get("/api/step")
-def step() -> dict[str, Any]:
+def step() -> Screen:
     return Screens(site()).of(_place(), site().clock())
 
 
@@ -45,10 +51,10 @@ def audio(token: str, slot: int) -> Response:
     place = _place()
     for ahead, planned in enumerate(place.coming[:2]):
         if planned.token == token and slot < len(planned.step.clips):
-            content = stimulus_bytes(site().study.record.catalogue.by_id[planned.step.clips[slot]])
+            content = stimulus_bytes(site().stored.record.catalogue.by_id[planned.step.clips[slot]])
             if planned.fetched_at is None:
                 mark_fetched(
-                    site().study.database, place.listener, place.position + ahead, site().clock()
+                    site().stored.database, place.listener, place.position + ahead, site().clock()
                 )
             return wav_response(content)
     abort(404)
@@ -76,7 +82,7 @@ def wav_response(content: bytes) -> Response:
 
 
 def stimulus_bytes(stimulus: Stimulus) -> bytes:
-    path = stimulus.path(site().study.folder)
+    path = stimulus.path(site().stored.folder)
     content = path.read_bytes() if path.is_file() else b""
     if hashlib.sha256(content).hexdigest() != stimulus.digest:
         logging.getLogger(__name__).error("%s is missing or changed. Restart to restore it.", path)
@@ -86,12 +92,12 @@ def stimulus_bytes(stimulus: Stimulus) -> bytes:
 
 def _place() -> Place:
     return find_place(
-        site().study.database, session_digest(site().listener_cookie.read())
+        site().stored.database, session_digest(site().listener_cookie.read())
     ) or abort(401)
 
 
 def _answered(place: Place, submission: Submission) -> Reply:
-    database, screens, now = site().study.database, Screens(site()), site().clock()
+    database, screens, now = site().stored.database, Screens(site()), site().clock()
     if not place.coming or place.coming[0].token != submission.token:
         # A retry, a double click or a second tab: the first answer stands.
         return screens.of(place, now), 200 if was_answered(
@@ -110,7 +116,7 @@ def _answered(place: Place, submission: Submission) -> Reply:
             current.step
         )
         if now < earliest:
-            return {"wait_s": earliest - now}, 425
+            return TooSoon(wait_s=earliest - now), 425
 
     values = submission.values
     if current.step.kind == "intake" and isinstance(values[0], int):
@@ -118,7 +124,9 @@ def _answered(place: Place, submission: Submission) -> Reply:
     answers = current.step.answers(values, submission.plays)
     if current.step.kind == "volume" and not answers[0].passed:
         count_volume_miss(database, place.listener, now)
-        return screens.of(place, now) | {"problem": site().words["volume_wrong"]}, 200
+        again = screens.open_step(place, now)
+        again["problem"] = site().words["volume_wrong"]
+        return again, 200
     if place.state == "abandoned":
         site().enrolment.come_back(place.listener)
     return screens.of(save_answers(database, place, answers, submission.response_ms, now), now), 200

@@ -7,9 +7,10 @@ import soundfile
 from scipy.signal import istft, resample_poly, stft
 
 from mos_analysis import score_signal
+from mos_analysis.objective import recognition
 from mos_analysis.objective.level import active_level_dbov
 from mos_analysis.objective.pesq_capacity import engine_holds
-from mos_analysis.objective.recognition import word_errors, words_of
+from mos_analysis.objective.signals import Signals
 from mos_analysis.objective.summary import summarise
 from support.audio import RATE, noisy, speech
 from support.needs import package, shared
@@ -186,9 +187,10 @@ def test_no_system_gains_by_failing_and_a_bad_reference_counts_for_nobody():
     assert pairs["difference"][0] == pytest.approx(0.2 / 3)
 
 
-def test_word_accuracy_counts_each_kind_of_error_and_pools_over_words():
-    said = words_of("The cat's on the mat, today!")
-    assert word_errors(said, words_of("the cats on on the MAT")) == 3
+def test_word_accuracy_counts_each_kind_of_error_and_pools_over_words(monkeypatch):
+    monkeypatch.setattr(recognition, "transcribe", lambda _: "the cats on on the MAT")
+    said = Signals(CLEAN, CLEAN, RATE, transcript="The cat's on the mat, today!")
+    assert recognition.word_accuracy(said) == 50
     scores = pd.DataFrame(
         {"system": "a", "item": ["x", "y"], "word_accuracy": [0.0, 100], "words": [1, 9]}
     )

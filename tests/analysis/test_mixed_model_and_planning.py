@@ -9,14 +9,19 @@ from mos_analysis.inference.estimates import pairwise
 from mos_analysis.ratings import Ratings
 from mos_analysis.simulation import simulate_ratings
 from support.commands import mos
-from support.needs import shared
+from support.needs import ROOT, shared
 
 
-@pytest.mark.parametrize("name", ["acr-crossed", "mushra-codecs"])
+@pytest.mark.parametrize("name", ["small", "acr-crossed", "mushra-codecs"])
 def test_mixed_model_matches_lme4(name):
-    """lmer(score ~ system + (1|listener) + (1|item) + (1|listener:system) + (1|item:system))"""
-    model = analyse(pd.read_csv(shared(f"ratings/{name}/ratings.csv")), mixed=True).mixed
-    lme4 = json.loads(shared(f"ratings/{name}/lme4.json").read_text())
+    """tests/fixtures/mixed-model.R has the R call."""
+    if name == "small":
+        paths = [
+            ROOT / f"tests/fixtures/mixed-model-{end}" for end in ("simulated.csv", "lme4.json")
+        ]
+    else:
+        paths = [shared(f"ratings/{name}/{file}") for file in ("ratings.csv", "lme4.json")]
+    model, lme4 = analyse(pd.read_csv(paths[0]), mixed=True).mixed, json.loads(paths[1].read_text())
     assert model.reml_criterion == pytest.approx(lme4["REML_criterion"], abs=1e-4)
     assert model.variances == pytest.approx(
         {k.lower(): v for k, v in lme4["varcomp"].items()}, rel=2e-3

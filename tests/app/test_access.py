@@ -37,7 +37,7 @@ def test_a_listener_reaches_no_experimenter_page_and_no_file(run):
     running = run()
     listener = running.listener()
     listener.take()
-    name = f"mos-{running.study.record.name}"
+    name = f"mos-{running.stored.record.name}"
     listener.client.set_cookie(f"{name}-experimenter", listener.client.get_cookie(name).value)
     rules = [
         rule
@@ -90,13 +90,13 @@ def test_cookies_and_policy_are_strict_and_two_studies_share_nothing(run):
     policy = response.headers["Content-Security-Policy"]
     assert "default-src 'none'" in policy
     assert "unsafe" not in policy
-    cookie = one.listener().client.get_cookie(f"mos-{one.study.record.name}")
+    cookie = one.listener().client.get_cookie(f"mos-{one.stored.record.name}")
     assert cookie.value.encode() not in b"".join(
         path.read_bytes() for path in one.folder.glob("*.sqlite*")
     )
     visitor = other.visitor()
-    visitor.client.set_cookie(f"mos-{other.study.record.name}", cookie.value)
-    assert one.study.record.name != other.study.record.name
+    visitor.client.set_cookie(f"mos-{other.stored.record.name}", cookie.value)
+    assert one.stored.record.name != other.stored.record.name
     assert visitor.get("/api/step").status_code == 401
 
 

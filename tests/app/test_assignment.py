@@ -4,9 +4,10 @@ from random import Random
 
 import pytest
 
-from mos_app.study.assignment import Candidate, Cell, Queue
-from mos_app.study.layout import conditions
-from mos_app.study.ordering import ordered, swaps
+from mos_app.design.allocation import Queue
+from mos_app.design.grid import Cell, Grid
+from mos_app.design.order import ordered, swaps
+from mos_app.methods import method_named
 
 
 def grid(items, systems):
@@ -16,9 +17,7 @@ def grid(items, systems):
 def assign(queue, taken, uneven=1):
     candidates = [
         sorted(
-            Candidate(queue.due(cell, count), count, cell)
-            for cell, count in taken.items()
-            if cell.condition == system
+            queue.turn(cell, count) for cell, count in taken.items() if cell.condition == system
         )[: queue.lookahead]
         for system in range(queue.conditions)
     ]
@@ -93,5 +92,34 @@ def test_sides_are_balanced_for_each_system():
 
 @pytest.mark.parametrize("count", range(2, 8))
 def test_a_paired_test_has_every_pair_once(count):
-    pairs = conditions("ab", list("abcdefg"[:count]))
+    pairs = method_named("ab").conditions(list("abcdefg"[:count]))
     assert len(set(pairs)) == len(pairs) == count * (count - 1) // 2
+
+
+def test_the_queue_of_the_worked_example():
+    queue = Queue(items=4, conditions=2, trials=2, each_item_once=False)
+    turns = sorted(queue.turn(cell, 0) for cell in grid(4, 2))
+    names = ["ABCD"[turn.cell.item] + "xy"[turn.cell.condition] for turn in turns]
+    assert " ".join(names) == "Ax By Cx Dy Bx Cy Dx Ay"
+    assert [queue.turn(Cell(2, 1), taken).due for taken in (0, 1)] == [5, 13]
+
+
+@pytest.mark.parametrize("method", ["acr", "ab"])
+@pytest.mark.parametrize("seed", range(5))
+def test_no_id_moves_when_systems_and_items_are_added(method, seed):
+    random, conditions = Random(seed), method_named(method).conditions
+    systems, items = ["m", "n"], ["u0", "u1", "u2"]
+    current, before = Grid.shuffled(items, conditions(systems), seed), {}
+    for step in range(5):
+        ids = {
+            (current.items[cell.item], current.conditions[cell.condition]): (
+                cell,
+                current.id_of(cell),
+            )
+            for cell in current.cells()
+        }
+        assert ids.items() >= before.items()
+        assert sorted(number for _, number in ids.values()) == list(range(len(current)))
+        systems += [f"a{step}"] if random.random() < 0.7 else []
+        items += [f"t{step}"] if random.random() < 0.5 else []
+        current, before = current.grown(sorted(items), conditions(sorted(systems))), ids

@@ -6,9 +6,9 @@ import soundfile
 from scipy.signal import resample_poly
 
 from mos_analysis.objective.alignment import find_lag
-from mos_app.audio.folders import find_audio
 from mos_app.audio.io import AudioError, read_audio, read_header
 from mos_app.audio.mp3 import split_frames
+from mos_app.sources.folders import in_folder
 from support.audio import RATE, noisy, speech, write
 
 SPEECH = speech() / 2
@@ -110,6 +110,6 @@ def test_every_audio_like_file_that_is_skipped_is_named(tmp_path, capsys):
     skipped = [*(f"take{n}.m4a" for n in range(9)), "b.AAC", "c.webm", "d.wav.part"]
     for name in (*skipped, "notes.txt"):
         (tmp_path / name).write_text("x")
-    assert list(find_audio(tmp_path)) == ["a"]
+    assert [each.item for each in in_folder(tmp_path)] == ["a"]
     said = capsys.readouterr().err
     assert [name for name in (*skipped, "notes.txt") if name not in said] == ["notes.txt"]

@@ -7,13 +7,13 @@ import pytest
 from mos_analysis.simulation import simulate_ratings
 from mos_app.cli.reading_options import reading_options
 from mos_app.errors import UserError
-from mos_app.importing.hints import Hints
-from mos_app.importing.layouts import LAYOUTS
-from mos_app.importing.ratings import read_ratings
-from mos_app.results.material import Options
-from mos_app.results.sections import results_of
-from mos_app.tables.writing import to_csv
+from mos_app.importers.hints import Hints
+from mos_app.importers.layouts import LAYOUTS
+from mos_app.importers.rating_file import read_ratings
+from mos_app.results.options import Options
+from mos_app.tables.formats import to_csv
 from support.needs import shared
+from support.results import results_of
 
 PLAIN = simulate_ratings([2.2, 3, 3.8], 8, 5, np.random.default_rng(1))
 PLAIN["score"] = PLAIN["score"].round().clip(1, 5).astype(int)
@@ -256,7 +256,7 @@ def test_webmushra_sessions_of_random_trials_are_told_apart_or_asked_about(read,
 def test_true_repeats_and_a_stated_scale_survive_being_read_back(tmp_path):
     pd.concat([PLAIN, PLAIN.assign(score=0)]).to_csv(tmp_path / "r.csv", index=False)
     first = results_of(tmp_path / "r.csv", Options(hints=Hints(repeats="keep", scale=(0, 6))))
-    (tmp_path / "again.csv").write_text(to_csv(first.material.exported()))
+    (tmp_path / "again.csv").write_text(to_csv(first.rating_set.exported()))
     again = results_of(tmp_path / "again.csv", Options()).overall.analysis
     assert (again.scale, list(again.systems["n"])) == ((0, 6), [80] * 3)
 
@@ -265,7 +265,7 @@ def test_true_repeats_and_a_stated_scale_survive_being_read_back(tmp_path):
 def test_only_a_real_mark_excludes(tmp_path, no):
     marks = PLAIN["listener"].map({"P0001": "failed a trap", "P0002": ""}).fillna(no)
     PLAIN.assign(excluded=marks).to_csv(tmp_path / "r.csv", index=False)
-    assert list(results_of(tmp_path / "r.csv", Options()).material.excluded) == ["P0001"]
+    assert list(results_of(tmp_path / "r.csv", Options()).rating_set.exclusions) == ["P0001"]
 
 
 def test_a_real_crowd_tests_few_repeats_are_kept_and_stated():

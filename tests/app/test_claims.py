@@ -6,13 +6,13 @@ import pytest
 
 from mos_analysis.simulation import simulate_ratings
 from mos_app.errors import UserError
-from mos_app.importing.hints import Hints
+from mos_app.importers.hints import Hints
 from mos_app.report.findings import findings
 from mos_app.report.methods_text import methods_paragraph
-from mos_app.results.material import Options
-from mos_app.results.sections import results_of
+from mos_app.results.options import Options
 from support.audio import speech, write
 from support.commands import refused
+from support.results import results_of
 
 
 def told(source, **options):
@@ -32,7 +32,7 @@ def mushra_file(tmp_path, anchor):
 @pytest.mark.parametrize("anchor", ["LP7000", "anchor70", "Anchor 7 kHz", "mid_anchor"])
 def test_a_mid_anchor_is_known_by_its_usual_names(tmp_path, anchor):
     results, finding, methods = told(mushra_file(tmp_path, anchor), rules=["mushra"])
-    assert list(results.material.excluded) == ["SIMULATED-0003"]
+    assert list(results.rating_set.exclusions) == ["SIMULATED-0003"]
     assert "7 kHz anchor above 90" in methods
     assert finding.startswith("new was rated highest")
     assert "1 of 1 pair" in finding
@@ -43,10 +43,10 @@ def test_a_rule_that_could_not_run_is_explained_and_not_claimed(tmp_path, anchor
     path = mushra_file(tmp_path, anchor)
     results, _, methods = told(path, rules=["mushra"])
     assert "7 kHz" not in methods
-    assert "anchor was not applied" in results.material.notes[-1]
+    assert "anchor was not applied" in results.rating_set.notes[-1]
     with pytest.raises(UserError, match="--mid-anchor"):
         told(path, rules=["anchor"])
-    assert told(path, rules=["anchor"], mid_anchor=anchor)[0].material.excluded
+    assert told(path, rules=["anchor"], mid_anchor=anchor)[0].rating_set.exclusions
 
 
 def test_a_mushra_study_at_16_khz_claims_no_anchor_rule_and_tests_no_control(run):
@@ -62,7 +62,7 @@ def test_a_mushra_study_at_16_khz_claims_no_anchor_rule_and_tests_no_control(run
     assert set(analysis.objective.agreement["n"]) == {9, 3}
     assert len(results.tables()["objective-pairs"]) == 3 * len(results.metrics)
 
-    named = told(running.folder, mid_anchor="secretalpha")[0].material
+    named = told(running.folder, mid_anchor="secretalpha")[0].rating_set
     assert named.screening.applied == ["hidden-reference", "anchor"]
     with pytest.raises(UserError, match="Every listener is excluded"):
         told(running.folder, hidden_reference="secretalpha")
@@ -74,7 +74,7 @@ def test_checks_that_a_study_never_had_are_not_claimed(run):
     results, _, methods = told(running.folder, rules=["p808"])
     assert "trap" not in methods
     assert "variance below" in methods
-    assert len(results.material.notes) == 2
+    assert len(results.rating_set.notes) == 2
     with pytest.raises(UserError, match="knows its own columns and scale"):
         told(running.folder, hints=Hints(scale=(0, 100)))
 

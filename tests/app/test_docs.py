@@ -8,9 +8,9 @@ import pytest
 from mos_analysis.objective.metrics import METRICS
 from mos_analysis.screening import RULES
 from mos_app.cli import main
-from mos_app.study.settings import Settings
-from mos_app.study.settings_file import TABLES, parse_settings
-from mos_app.study.words import WORDS
+from mos_app.design.settings import Settings
+from mos_app.design.words import WORDS
+from mos_app.study_folder.settings_file import TABLES, parse_settings
 from mos_enhancers import METHODS
 from mos_enhancers.parameters import declared
 from support.audio import scene, write

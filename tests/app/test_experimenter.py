@@ -71,7 +71,7 @@ def test_exclude_and_restore_keep_the_ratings_and_the_reason_as_text(run, databa
     mos("report", running.folder, "--out", tmp_path / "out")
     assert list(pd.read_csv(tmp_path / "out" / "systems.csv")["n"]) == [6, 6, 6]
     for path in (tmp_path / "out").glob("*.*"):
-        for private in (running.study.record.secret, "came back", "deaf ear"):
+        for private in (running.stored.record.secret, "came back", "deaf ear"):
             assert private.encode() not in path.read_bytes()
 
 

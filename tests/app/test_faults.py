@@ -42,7 +42,7 @@ def test_with_a_full_disk_nothing_is_half_saved_and_the_retry_is(run):
     listener = running.listener()
 
     def limit_pages(count):
-        with running.study.database.reading() as connection:
+        with running.stored.database.reading() as connection:
             connection.execute(sa.text(f"PRAGMA max_page_count = {count}"))
 
     limit_pages(1)  # SQLite then fails exactly as on a full disk
@@ -94,7 +94,7 @@ def test_a_backup_of_a_live_study_opens_anywhere_and_goes_on(run, database, tmp_
     assert (tmp_path / "after" / "table.md").read_text() == (
         tmp_path / "before" / "table.md"
     ).read_text()
-    name, resumed = f"mos-{running.study.record.name}", run(moved).visitor()
+    name, resumed = f"mos-{running.stored.record.name}", run(moved).visitor()
     resumed.client.set_cookie(name, listener.client.get_cookie(name).value)
     resumed.open()
     resumed.running.now += 600
@@ -109,7 +109,7 @@ def test_changing_the_database_does_not_hide_ratings(run):
 
 
 def test_the_migrations_make_todays_schema(run, database):
-    with run(database=database, items=1).study.database.reading() as connection:
+    with run(database=database, items=1).stored.database.reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
 
@@ -126,7 +126,7 @@ def test_a_study_stored_in_format_1_opens_whole(tmp_path, run):
     running = run(study)
     resumed = running.visitor()
     resumed.client.set_cookie(
-        f"mos-{running.study.record.name}", "the-unfinished-listeners-cookie-000"
+        f"mos-{running.stored.record.name}", "the-unfinished-listeners-cookie-000"
     )
     resumed.open()
     resumed.running.now += 600

@@ -2,8 +2,8 @@ import openpyxl
 import pytest
 
 from mos_app.errors import UserError
-from mos_app.importing.hints import Hints
-from mos_app.importing.ratings import read_ratings
+from mos_app.importers.hints import Hints
+from mos_app.importers.rating_file import read_ratings
 from support.needs import shared
 
 ROWS = [

@@ -16,10 +16,10 @@ import soundfile
 from mos_analysis.objective.level import active_level_dbov
 from mos_app.errors import UserError
 from mos_app.outputs import LEDGER, Outputs
-from mos_app.results.material import Options
-from mos_app.results.sections import results_of
+from mos_app.results.options import Options
 from support.audio import RATE, scene, speech, write
 from support.commands import MOS, mos, refused
+from support.results import results_of
 from support.studies import edit, make_study
 
 PAIR = "--air air --bone bone"
@@ -129,11 +129,11 @@ def test_a_study_neither_deletes_nor_reads_an_objective_scores_csv(tmp_path, run
     (folder / "objective-scores.csv").write_text(theirs)
     run(folder).listener().take()
     (tmp_path / "clean").rename(tmp_path / "away")
-    assert results_of(folder, Options()).material.scores is None
+    assert results_of(folder, Options()).rating_set.scores is None
     (tmp_path / "away").rename(tmp_path / "clean")
-    scores = results_of(folder, Options()).material.scores
+    scores = results_of(folder, Options()).rating_set.scores
     (tmp_path / "clean").rename(tmp_path / "away")
-    pd.testing.assert_frame_equal(results_of(folder, Options()).material.scores, scores)
+    pd.testing.assert_frame_equal(results_of(folder, Options()).rating_set.scores, scores)
     assert (folder / "objective-scores.csv").read_text() == theirs
 
 

@@ -8,10 +8,12 @@ import soundfile
 from scipy.signal import resample_poly
 
 from mos_analysis.objective.level import active_level_dbov
+from mos_app.audio.filters import low_passed
+from mos_app.design.session_layout import plan_layout
+from mos_app.design.settings import Experiment
 from mos_app.errors import UserError
-from mos_app.study.generated import huggins_pitch, low_passed, useful_anchors
-from mos_app.study.layout import plan_layout
-from mos_app.study.settings import Experiment
+from mos_app.methods import method_named
+from mos_app.stimuli.check_sounds import huggins_pitch
 from support.audio import speech, write
 from support.commands import mos, refused
 from support.studies import SYSTEMS, edit, make_study
@@ -88,7 +90,7 @@ def test_a_peaky_file_lowers_the_whole_study_instead_of_clipping(tmp_path, run, 
     peaky[9000] = 0.3
     write(tmp_path / "secretalpha" / "hiddenitem0.wav", peaky)
     running = run(folder)
-    level = running.study.design.level_dbov
+    level = running.stored.design.level_dbov
     assert level < -27
     assert "hiddenitem0.wav would clip" in capsys.readouterr().err
     for samples, rate in (soundfile.read(io.BytesIO(content)) for content in prepared(running)):
@@ -124,7 +126,7 @@ def test_a_change_is_taken_up_before_the_first_rating_and_refused_after(run, mes
     rated.listener().take(1)
     for running in (fresh, rated):
         CHANGES[message](running.folder.parent)
-    assert run(fresh.folder).study.record.edition == 2
+    assert run(fresh.folder).stored.record.edition == 2
     assert fresh.visitor().start().status_code == 503  # the old server admits nobody
     with pytest.raises(UserError, match=r"frozen(.|\n)*mos init") as error:
         run(rated.folder)
@@ -141,6 +143,27 @@ def test_stimuli_are_prepared_once_and_harmless_edits_pass(run):
     assert times == {
         path: path.stat().st_mtime_ns for path in (running.folder / "prepared").iterdir()
     }
+
+
+def test_files_that_the_study_does_not_use_never_stop_it(run):
+    running = run(checks={"gold": True}, seconds=1.2)
+    running.listener().take(1)
+    root = running.folder.parent
+    for stray in ("clean/unused.wav", "clean/hiddenitem0.flac", "secretbeta/notes.wav"):
+        write(root / stray, speech(5))
+    assert run(running.folder).stored.record.edition == 1
+    write(root / "clean/hiddenitem0.wav", speech(5))
+    with pytest.raises(UserError, match=r"hiddenitem0\.wav has changed"):
+        run(running.folder)
+
+
+def test_lost_audio_is_restored_whatever_the_order_of_the_systems(run):
+    running = run(checks={"gold": True, "traps": True}, reference=None, seconds=2)
+    running.listener().take(1)
+    before = prepared(running)
+    edit(running.folder, systems=[f"../{name}" for name in reversed(SYSTEMS)])
+    shutil.rmtree(running.folder / "prepared")
+    assert prepared(run(running.folder)) == before
 
 
 def test_a_damaged_stimulus_is_never_played_and_is_made_again(run):
@@ -163,7 +186,11 @@ def test_the_low_anchor_meets_its_mask_and_a_pointless_anchor_is_left_out():
     )
     assert np.abs(response[:3501]).max() < 0.1
     assert response[4000:].max() < -50
-    assert [len(useful_anchors(rate)) for rate in (8000, 16000, 22050)] == [0, 1, 2]
+    assert [len(method_named("mushra").controls(rate)) for rate in (8000, 16000, 22050)] == [
+        1,
+        2,
+        3,
+    ]
 
 
 def test_the_headphone_tone_exists_only_between_the_ears():

@@ -1,6 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
-from mos_app.store.results import read_listeners
+from mos_app.store.collected import read_listeners
 from support.commands import mos
 
 PID = "5f8d0d55b54764421b7156c3"
@@ -88,7 +88,7 @@ def test_withdrawing_leaves_no_trace_and_no_address_is_ever_stored(run, database
     assert set(running.ratings["listener"]) == {"L001"}
     assert PID.encode() not in stored_bytes(running)
     assert b"something private" not in stored_bytes(running)
-    assert list(read_listeners(running.study.database, running.study.record)[0]["state"]) == [
+    assert list(read_listeners(running.stored.database, running.stored.record)[0]["state"]) == [
         "finished",
         "withdrawn",
     ]

@@ -6,9 +6,9 @@ import shutil
 import pandas as pd
 import pytest
 
-from mos_app.results.material import Options
-from mos_app.results.sections import results_of
+from mos_app.results.options import Options
 from support.needs import ROOT
+from support.results import results_of
 
 every_method = pytest.mark.parametrize("method", ["acr", "dcr", "ccr", "p835", "mushra", "ab"])
 
@@ -25,7 +25,7 @@ def clips(taken):
 @every_method
 def test_every_rating_is_read(stored, method):
     expected = pd.read_csv(stored / f"{method}-ratings.csv", keep_default_na=False)
-    ratings = results_of(stored / method, Options(), objective=False).material.exported()
+    ratings = results_of(stored / method, Options(), objective=False).rating_set.exported()
     assert ratings[list(expected)].to_dict("records") == expected.to_dict("records")
 
 
@@ -35,7 +35,7 @@ def test_a_listener_half_way_resumes_and_the_next_gets_the_same_trials(stored, r
     running = run(stored / method)
     running.now += 60
     resumed = running.visitor()
-    resumed.client.set_cookie(f"mos-{running.study.record.name}", released["cookie"])
+    resumed.client.set_cookie(f"mos-{running.stored.record.name}", released["cookie"])
     resumed.open()
     assert clips(resumed.take()) == released["rest_of_session"]
     newcomer = running.listener(invite=released["unused_invitation"])

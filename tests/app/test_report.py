@@ -9,12 +9,12 @@ import pandas as pd
 import pytest
 
 from mos_analysis.simulation import simulate_ratings
-from mos_app.report.displays import main_table
-from mos_app.results.material import Options
-from mos_app.results.sections import results_of
-from mos_app.tables.writing import to_csv, to_latex
+from mos_app.report.rating_tables import main_table
+from mos_app.results.options import Options
+from mos_app.tables.formats import to_csv, to_latex
 from support.commands import mos, refused
 from support.needs import program, shared
+from support.results import results_of
 from support.studies import edit, make_study
 
 NAMES = ["=1+1", "-5dB", "a_b & 50% #1 $x^$", "[<script>|~\\{", "'=quoted", "*é--"]

@@ -9,7 +9,6 @@ import pytest
 import soundfile
 from scipy.signal import resample_poly
 
-from mos_app.audio.folders import matched
 from mos_app.audio.io import AudioError, read_audio
 from mos_app.batch.workers import WorkerDied, run_jobs
 from support.audio import RATE, noisy, scene, speech, write
@@ -69,29 +68,13 @@ def test_bad_files_keep_their_rows_and_are_counted(tmp_path):
     (tmp_path / "secretgamma" / "hiddenitem1.wav").unlink()
     write(tmp_path / "secretgamma" / "hiddenitem2.wav", np.zeros(19200))
     write(tmp_path / "secretgamma" / "stray.wav", speech())
-    scores, output = scored(tmp_path, "secretbeta", "secretgamma")
+    scores, output = scored(tmp_path, "secretbeta", "secretgamma", options=["--missing-as-failure"])
     problems = list(scores["problem"][6:])
     for problem, word in zip(
         problems, ("damaged", "no output", "silent", "", "", "no reference"), strict=True
     ):
         assert word in problem
     assert ["secretgamma", "5", "3"] in [line.split()[:3] for line in output.splitlines()]
-
-
-@pytest.mark.parametrize(
-    ("ours", "theirs", "expected"),
-    [
-        ("p1_001_enhanced p1_002_enhanced", "p1_001 p1_002", "p1_001 p1_002"),
-        ("out-a out-b", "a b c", "a b"),
-        ("a_enh b_enh", "a_clean b_clean", "a_clean b_clean"),
-        ("p1_001_enhanced", "p1_001", "p1_001"),
-        ("p1_001 p2_001", "p1_002 p2_002", "p1_001 p2_001"),
-        ("a_1 a_2", "a", "a_1 a_2"),
-    ],
-)
-def test_names_are_matched_only_where_it_is_unambiguous(tmp_path, ours, theirs, expected):
-    files = {name: tmp_path / f"{name}.wav" for name in ours.split()}
-    assert list(matched(files, tmp_path, theirs.split())) == expected.split()
 
 
 def test_limits_are_refused_from_the_header(tmp_path):
@@ -146,7 +129,7 @@ def test_a_plug_in_metric_gets_its_column(tmp_path):
     "content", ["a.wav Hello, there\n\nb so long", "Item;Text\na;Hello, there\nb.flac;so long"]
 )
 def test_transcripts_are_read_as_lines_or_as_a_table(tmp_path, content):
-    from mos_app.importing.transcripts import read_transcripts
+    from mos_app.importers.transcripts import read_transcripts
 
     path = tmp_path / ("said.csv" if ";" in content else "said.txt")
     path.write_text(content)

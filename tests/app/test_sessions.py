@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from mos_app.store.results import read_intake
+from mos_app.store.collected import read_intake
 from support.studies import SYSTEMS
 
 CHECKS = dict.fromkeys(("volume", "headphones", "gold", "traps"), True)
@@ -70,7 +70,7 @@ def test_the_listener_goes_on_after_a_restart(run, database):
     running = run(database=database)
     listener = running.listener()
     listener.take(4)
-    name, restarted = f"mos-{running.study.record.name}", run(running.folder).visitor()
+    name, restarted = f"mos-{running.stored.record.name}", run(running.folder).visitor()
     restarted.client.set_cookie(name, listener.client.get_cookie(name).value)
     assert restarted.step()["token"] == listener.step()["token"]
     assert restarted.step()["heading"] == "5 of 9"
@@ -166,7 +166,7 @@ def test_intake_answers_survive_a_drop_out(run, database):
         running.listener().take(
             2, lambda step, _: [2] if step["questions"][0]["values"] else ["R&D"]
         )
-    answers = read_intake(running.study.database, running.study.record)
+    answers = read_intake(running.stored.database, running.stored.record)
     assert answers.to_numpy().tolist() == [
         [name, *each]
         for name in ("L001", "L002")
@@ -222,7 +222,7 @@ def test_audio_answers_range_requests(run):
 
 
 def test_every_word_can_be_reworded_and_stays_text(run):
-    from mos_app.study.words import WORDS
+    from mos_app.design.words import WORDS
 
     wording = {"text": "<i>Wie gut?", "labels": list("абвгд")}
     listener = run(

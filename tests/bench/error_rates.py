@@ -13,8 +13,8 @@ from scipy import stats
 from mos_analysis.inference.comparisons import overall_test
 from mos_analysis.inference.contrasts import Contrasts
 from mos_analysis.inference.estimates import UNBOUNDED, estimate
-from mos_analysis.planning import Variances, power
 from mos_analysis.ratings import Ratings
+from mos_analysis.sample_size import Variances, power
 from mos_analysis.simulation import simulate_ratings
 
 TRUTH, DIFFERENCE = 3.0, 0.5

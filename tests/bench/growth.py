@@ -34,7 +34,7 @@ def fill(running, listeners):
     """Real sessions, answered in bulk."""
     for _ in range(listeners):
         running.listener()
-    with running.study.database.writing() as connection:
+    with running.stored.database.writing() as connection:
         connection.exec_driver_sql(
             "INSERT INTO answers SELECT listener_id, position, 0, 'quality', json_extract(plan, "
             "'$.clips[0]'), NULL, 0, 3, NULL, NULL, 1, 1, 0 FROM steps"

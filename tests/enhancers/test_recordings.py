@@ -105,8 +105,8 @@ def test_subtraction_needs_no_bone():
     ("parameters", "message"),
     [
         ({"alhpa": 1}, "Did you mean alpha"),
-        ({"beta": 2}, "from 0 to 1"),
-        ({"published": "no"}, "true or false"),
+        ({"beta": 2}, "less than or equal to 1"),
+        ({"published": "no"}, "valid boolean"),
     ],
 )
 def test_a_wrong_parameter_is_explained(parameters, message):

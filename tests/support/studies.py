@@ -5,9 +5,10 @@ import re
 
 import tomlkit
 
-from mos_app.lifecycle.opening import ready_study, stored_study
+from mos_app import Study
 from mos_app.rehearsal.opinions import Opinions
-from mos_app.store.results import collect
+from mos_app.store.collected import collect
+from mos_app.study_folder.stored_study import open_as_stored
 from mos_app.web.app import create_app
 
 from .audio import noisy, speech, write
@@ -41,9 +42,10 @@ class Running:
 
     def __init__(self, folder):
         self.folder, self.now = folder, 1_800_000_000.0
-        self.study = ready_study(folder)
+        self.study = Study.open(folder)
+        self.stored = self.study.start()
         self.app = create_app(self.study, lambda: self.now)
-        self.known = {each.digest: each for each in self.study.record.catalogue.by_id.values()}
+        self.known = {each.digest: each for each in self.stored.record.catalogue.by_id.values()}
 
     def visitor(self):
         return Listener(self)
@@ -55,13 +57,13 @@ class Running:
 
     def experimenter(self):
         visitor = self.visitor()
-        visitor.post("/experimenter/sign-in", secret=self.study.record.secret)
+        visitor.post("/experimenter/sign-in", secret=self.stored.record.secret)
         visitor.open("/experimenter/")
         return visitor
 
     @property
     def ratings(self):
-        return collect(self.study.database, self.study.record).ratings
+        return collect(self.stored.database, self.stored.record).ratings
 
 
 class Listener:
@@ -126,5 +128,5 @@ class Listener:
 
 
 def stored_ratings(folder):
-    with stored_study(folder) as study:
+    with open_as_stored(folder) as study:
         return collect(study.database, study.record).ratings

@@ -2,11 +2,11 @@
 
 import os
 import re
-from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
 
 from ..errors import AnalysisError
 from .pauses import pieces_at_pauses
@@ -27,16 +27,6 @@ def words_of(text: str) -> list[str]:
     return re.findall(r"[^\W_]+(?:'[^\W_]+)*", text.casefold().replace("’", "'"))
 
 
-def word_errors(said: Sequence[str], heard: Sequence[str]) -> int:
-    """The fewest insertions, substitutions and deletions."""
-    row = list(range(len(heard) + 1))
-    for n, word in enumerate(said, start=1):
-        above, row = row, [n]
-        for place, other in enumerate(heard):
-            row.append(min(above[place] + (word != other), above[place + 1] + 1, row[-1] + 1))
-    return row[-1]
-
-
 def word_accuracy(signals: Signals) -> float:
     """100 (N - I - S - D) / N."""
     said = words_of(signals.transcript)
@@ -47,7 +37,7 @@ def word_accuracy(signals: Signals) -> float:
             "the transcript holds digits; write numbers as they were spoken", REFERENCE
         )
     signals.shared[HEARD] = transcribe(resample(signals.output, signals.rate, RATE))
-    return 100 * (1 - word_errors(said, words_of(signals.shared[HEARD])) / len(said))
+    return 100 * (1 - Levenshtein.distance(said, words_of(signals.shared[HEARD])) / len(said))
 
 
 def transcribe(speech: np.ndarray) -> str:

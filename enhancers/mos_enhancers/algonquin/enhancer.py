@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import Field
 from scipy.special import logsumexp, softmax
 
 from ..detection import Activity
 from ..log_spectra import BONE_BINS, LogSpectra
 from ..mixture import VARIANCE_FLOOR, Mixture
 from ..models import Model
-from ..parameters import Between
 from ..recording import Segment
 from ..smoothing import smoothed
 from .laplace import PSI, Gaussian, laplace, log_normal_sum
@@ -45,7 +45,7 @@ def algonquin(
     published: bool = False,
     sensors: Literal["A", "AB", "AB*"] = "AB*",
     noise: Literal["detect", "adapt"] = "adapt",
-    passes: Annotated[int, Between(1, 20)] = 2,
+    passes: Annotated[int, Field(ge=1, le=20)] = 2,
 ) -> np.ndarray:
     logs = LogSpectra.of(segment)
     air = logs.air[:, : model.air_bins]

@@ -25,7 +25,7 @@ function show(step) {
 async function open(step) {
   const earlier = readDraft();
   draft = earlier?.token === step.token ? earlier : { token: step.token, plays: step.clips.map(() => 0) };
-  const Stage = step.questions[0]?.style === "slider" ? SliderStage : QuestionStage;
+  const Stage = step.player === "switch" ? SliderStage : QuestionStage;
   const mine = (stage = new Stage(step, draft, refresh));
   shownAt = performance.now();
   byId("progress").value = step.progress;

@@ -1,0 +1,15 @@
+"""Filters for the sounds that a study makes for itself."""
+
+import numpy as np
+
+STOP_RATIO = 8 / 7  # the stop band starts here: at 4 kHz for a cutoff of 3.5 kHz
+
+
+def low_passed(samples: np.ndarray, rate: int, cutoff_hz: float) -> np.ndarray:
+    """Flat within 0.1 dB up to the cutoff, 60 dB down from 8/7 of it, with no delay."""
+    from scipy.signal import fftconvolve, firwin, kaiserord
+
+    width = cutoff_hz * (STOP_RATIO - 1)
+    taps, beta = kaiserord(62, width / (rate / 2))
+    lowpass = firwin(taps | 1, cutoff_hz + width / 2, window=("kaiser", beta), fs=rate)
+    return fftconvolve(samples, lowpass, "same")

@@ -1,0 +1,171 @@
+"""Adds noise to clean speech at stated SNRs, with a simulated bone channel if asked."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mos_analysis.objective.level import active_level_dbov
+from mos_analysis.objective.signals import resample
+from mos_enhancers import EnhancerError, simulate_bone
+
+from ..audio.io import Audio, read_audio, write_audio
+from ..audio.names import looks_like_audio
+from ..errors import UserError
+from ..files import refuse_overlap
+from ..outputs import Outputs
+from ..sources.location import Location
+from ..sources.resolve import find_items
+from ..tables.formats import to_csv
+from ..tables.sheet import header_with, read_sheet
+from .cache import key_of
+from .workers import WorkerDied, run_jobs
+
+ITEMS_FILE = "items.csv"
+CHANNELS = ("clean", "air", "bone")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`bone` holds the options of `simulate_bone`, or None for no bone channel."""
+
+    seed: int = 0
+    lead_in_s: float = 0.0
+    bone: Mapping[str, float] | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    item: str
+    clean: Path
+    noise: Path | None
+    snr_db: float
+    recipe: Recipe
+    drafts: Mapping[str, Path]  # by channel
+
+
+def mix(
+    speech: Audio, noise: Audio | None, snr_db: float, recipe: Recipe, item: str
+) -> dict[str, Audio]:
+    """`clean`, `air` and perhaps `bone`. The SNR is active speech level over the noise's power."""
+    rng = np.random.default_rng(int(key_of(recipe.seed, item), 16))
+    level = active_level_dbov(speech.samples, speech.rate)
+    if not np.isfinite(level):
+        raise EnhancerError("the speech is silent, so it has no SNR")
+    centred = speech.samples - speech.samples.mean(dtype=np.float64)
+    clean = np.pad(centred.astype(np.float64), (round(recipe.lead_in_s * speech.rate), 0))
+    added = np.zeros_like(clean)
+    if noise is not None:
+        added = _excerpt(noise, speech.rate, len(clean), rng) * 10 ** ((level - snr_db) / 20)
+    signals = {"clean": clean, "air": clean + added}
+    if recipe.bone is not None:
+        seed = int(rng.integers(2**32))
+        signals["bone"] = simulate_bone(clean, speech.rate, noise=added, seed=seed, **recipe.bone)  # type: ignore[arg-type]
+    return {name: Audio(samples, speech.rate) for name, samples in signals.items()}
+
+
+def _excerpt(noise: Audio, rate: int, length: int, rng: np.random.Generator) -> np.ndarray:
+    """A random stretch at unit power. Noise that is too short is repeated."""
+    needed = int(np.ceil(length * noise.rate / rate))
+    spare = len(noise.samples) - needed
+    start = int(rng.integers(spare + 1 if spare >= 0 else len(noise.samples)))
+    stretch = noise.samples.take(np.arange(start, start + needed), mode="wrap").astype(np.float64)
+    stretch = resample(stretch - stretch.mean(), noise.rate, rate)[:length]
+    if not np.any(stretch):
+        raise EnhancerError("the noise is silent where it was drawn from; trim its silence")
+    return stretch / np.sqrt(np.mean(stretch**2))
+
+
+def mix_folder(
+    clean: Location, noises: Sequence[Location], snrs_db: Sequence[float], recipe: Recipe, out: Path
+) -> int:
+    """Write clean/, air/, perhaps bone/, and a table of the items. Gives their count."""
+    sentences, noise_files = find_items(clean), _noise_files(noises)
+    conditions: list[tuple[str, Path | None, float]] = [
+        (name, path, snr) for name, path in noise_files.items() for snr in dict.fromkeys(snrs_db)
+    ] or [("", None, np.inf)]
+    items = {}
+    for sentence, path in sentences.items():
+        for name, noise, snr in conditions:
+            item = f"{sentence}_{name}_{snr:g}dB" if noise else sentence
+            if item in items:
+                raise UserError(f"Two mixtures would be named {item}. Rename {path} or {noise}.")
+            items[item] = (path.absolute(), name, noise and noise.absolute(), snr)
+    channels = CHANNELS if recipe.bone is not None else CHANNELS[:2]
+    paths = {item: {name: out / name / f"{item}.wav" for name in CHANNELS} for item in items}
+    folders = [each.folder for each in (clean, *noises) if each.folder]
+    targets = [out / ITEMS_FILE, *(path for each in paths.values() for path in each.values())]
+    refuse_overlap(targets, [*folders, *sentences.values(), *noise_files.values()])
+
+    with Outputs(out, "mix") as outputs:
+        outputs.claim(path for each in paths.values() for path in each.values())
+        rows = {
+            item: _attributes(name, noise, snr, recipe)
+            for item, (_, name, noise, snr) in items.items()
+        }
+        _record_items(outputs, rows)
+        jobs = [
+            Job(
+                item, path, noise, snr, recipe, {c: outputs.draft(paths[item][c]) for c in channels}
+            )
+            for item, (path, _, noise, snr) in items.items()
+        ]
+        for job, problem in run_jobs(_run, jobs, "Mixing"):
+            if isinstance(problem, WorkerDied):
+                raise UserError(f"{job.clean}: {problem.reason}.")
+            if problem:
+                raise UserError(problem)
+            outputs.remove(paths[job.item]["bone"])  # an earlier one would not fit the new air
+            for channel, draft in job.drafts.items():
+                outputs.publish(draft, paths[job.item][channel])
+    return len(jobs)
+
+
+def _attributes(name: str, noise: Path | None, snr_db: float, recipe: Recipe) -> dict[str, str]:
+    attributes = {"noise": name, "snr_db": str(snr_db)} if noise else {}
+    return attributes if recipe.bone is None else attributes | {"bone": "simulated"}
+
+
+def _record_items(outputs: Outputs, rows: dict[str, dict[str, str]]) -> None:
+    """Later runs add their rows to the table. One that the user has edited is theirs."""
+    path = outputs.folder / ITEMS_FILE
+    state, earlier = outputs.state(path), {}
+    if state in ("ours", "edited"):
+        earlier = read_attributes(path)
+    if state == "edited" and all(
+        row.items() <= earlier.get(item, {}).items() for item, row in rows.items()
+    ):
+        return
+    outputs.claim([path])
+    table = pd.DataFrame([{"item": item, **row} for item, row in (earlier | rows).items()])
+    outputs.write(path, to_csv(table))
+
+
+def read_attributes(path: Path) -> dict[str, dict[str, str]]:
+    """What a table like ITEMS_FILE says of each item."""
+    sheet = read_sheet(path, [header_with("item")], "item.")
+    return {row.pop(sheet.named("item")): row for row in sheet.cells.to_dict("records")}
+
+
+def _noise_files(noises: Sequence[Location]) -> dict[str, Path]:
+    files: dict[str, Path] = {}
+    for given in noises:
+        is_one_file = given.root.is_file() and looks_like_audio(given.root.name)
+        found = {given.root.stem: given.root} if is_one_file else find_items(given)
+        for name, path in found.items():
+            if files.setdefault(name.replace("/", "-"), path) != path:
+                raise UserError(f"Two noises are named {name}. Rename {path}.")
+    return files
+
+
+def _run(job: Job) -> str | None:
+    try:
+        noise = read_audio(job.noise) if job.noise else None
+        signals = mix(read_audio(job.clean), noise, job.snr_db, job.recipe, job.item)
+    except EnhancerError as error:
+        return f"{job.clean}{f' with {job.noise}' if job.noise else ''}: {error}."
+    for name, audio in signals.items():
+        write_audio(job.drafts[name], audio)
+    return None

@@ -1,0 +1,119 @@
+"""Commands that make and run a study."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..terminal import typed
+from .common import FILE, FOLDER, OUT_FOLDER, common_items_option, show_results, stacked
+
+network_options = stacked(
+    click.option(
+        "--host", default="127.0.0.1", show_default=True, help="0.0.0.0 lets other machines in."
+    ),
+    click.option(
+        "--port",
+        default=8000,
+        show_default=True,
+        type=click.IntRange(0, 65535),
+        help="0 picks a free one.",
+    ),
+)
+
+
+@click.command()
+@click.argument("folder", default="mos-demo", type=OUT_FOLDER)
+@network_options
+def demo(folder: Path, host: str, port: int) -> None:
+    """Build the sample study and serve it."""
+    click.echo(f"Setting up {folder}: synthetic speech, with a simulated bone channel.")
+    from ..demo import build_demo
+
+    build_demo(folder).serve(host, port)
+
+
+@click.command()
+@click.argument("folder", metavar="STUDY", type=OUT_FOLDER)
+@click.argument("systems", nargs=-1, required=True, metavar="[NAME=]AUDIO...")
+@click.option("--reference", metavar="AUDIO", help="Clean recordings of the same items.")
+@click.option(
+    "--method",
+    default="acr",
+    show_default=True,
+    help="acr, dcr, ccr, p835, mushra, ab, or a plug-in's.",
+)
+@click.option("--crowd", is_flag=True, help="Turn on all listener checks.")
+@common_items_option
+@click.option(
+    "--sample",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Draw N items, evenly over their attributes.",
+)
+@click.option("--items", type=FILE, help="A table of item attributes.")
+@click.option("--seed", type=click.IntRange(0), help="For the sample and each listener's order.")
+def init(folder: Path, systems: tuple[str, ...], common_items: bool, **options: Any) -> None:
+    """Write a study.toml for these systems.
+
+    AUDIO is a folder, a pattern such as "demo/{item}/{system}.wav", a table of system,item,path,
+    or a Kaldi wav.scp.
+    """
+    from ..study import Study
+
+    study = Study.create(folder, systems, common_items=common_items or None, **options)
+    click.echo(f"Wrote {folder / 'study.toml'}.\n{study.describe()}")
+    click.echo(f"Try it:  {typed('rehearse', folder, '--out', folder / 'rehearsal')}")
+    click.echo(f"Run it:  {typed('serve', folder)}")
+
+
+@click.command()
+@click.argument("study", type=FOLDER)
+@network_options
+@click.option(
+    "--prefix", default="", metavar="/PATH", help="The path under which a proxy shows the study."
+)
+@click.option("--proxy", metavar="ADDRESS", help="Trust the X-Forwarded headers from this address.")
+def serve(study: Path, **options: Any) -> None:
+    """Prepare what is missing, and serve the test."""
+    from ..study import Study
+
+    Study.open(study).serve(**options)
+
+
+@click.command()
+@click.argument("study", type=FOLDER)
+@click.option("--listeners", default=12, show_default=True, type=click.IntRange(1, 10000))
+@click.option("--out", required=True, type=OUT_FOLDER, help="The folder for the simulated report.")
+def rehearse(study: Path, listeners: int, out: Path) -> None:
+    """Let simulated listeners take a throwaway copy."""
+    from ..study import Study
+
+    show_results(Study.open(study).rehearse(out, listeners), out)
+
+
+@click.command()
+@click.argument("study", type=FOLDER)
+@click.option("--count", default=1, show_default=True, type=click.IntRange(1, 10000))
+@click.option(
+    "--url",
+    default="http://127.0.0.1:8000",
+    show_default=True,
+    help="Where listeners reach the study.",
+)
+def invite(study: Path, count: int, url: str) -> None:
+    """Print new single-use invitation links."""
+    from ..study import Study
+
+    click.echo("\n".join(Study.open(study).invite(count, url)))
+
+
+@click.command()
+@click.argument("study", type=FOLDER)
+@click.option("--out", required=True, type=OUT_FOLDER, help="A new folder for the copy.")
+def backup(study: Path, out: Path) -> None:
+    """Copy a study consistently, even while it runs."""
+    from ..study import Study
+
+    Study.open(study).backup(out)
+    click.echo(f"{out} is a whole copy of {study}.")

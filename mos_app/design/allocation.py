@@ -1,0 +1,122 @@
+"""Which cells (item, condition) a listener gets when each hears only part of a study.
+
+The cells stand in an endless queue, arranged so that any stretch of it holds the conditions
+evenly and no item twice. A cell's `due` is its next place in that queue, which moves on when a
+listener takes the cell and back when they abandon it. A listener gets the earliest cells that
+fit together, so the counts stay within 1 and abandoned cells go out again first.
+
+Nothing here is stored or random: the store keeps each cell's `Turn`, and hands back the earliest.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .design import Design
+from .grid import Cell
+
+SPARE_SEATS = 4
+
+
+class Turn(NamedTuple):
+    """Where a cell stands."""
+
+    due: int  # its next place in the queue
+    taken: int  # by this many listeners so far
+    cell: Cell
+
+
+@dataclass(frozen=True)
+class Queue:
+    items: int
+    conditions: int
+    trials: int
+    each_item_once: bool
+
+    @classmethod
+    def of(cls, design: Design) -> "Queue":
+        once = design.experiment.each_item_once
+        return cls(len(design.grid.items), len(design.grid.conditions), design.layout.trials, once)
+
+    def turn(self, cell: Cell, taken: int) -> Turn:
+        return Turn(self._due(cell, taken), taken, cell)
+
+    def _due(self, cell: Cell, taken: int) -> int:
+        """The place of the cell's next turn in the queue.
+
+        Items and conditions both step on by one from place to place. With 4 items (A to D) and 2
+        conditions (x, y), that returns to its start after one block of 4 places, and has missed
+        half of the cells. So the next block shifts the items by one:
+
+            place   0  1  2  3 | 4  5  6  7 | 8 ...
+            cell    Ax By Cx Dy| Bx Cy Dx Ay| Ax ...
+
+        Cy is in the second block of each round, and is the first y there: it is due at 5, and
+        after one listener at 13. The shift starts again with each round, which keeps a cell's turns
+        far apart. With `each_item_once` it keeps growing, which keeps an item's turns far apart.
+        """
+        blocks_per_round = math.gcd(self.items, self.conditions)
+        laps_per_block = self.items // blocks_per_round  # a lap has each condition once
+        block = taken * blocks_per_round + (cell.item - cell.condition) % blocks_per_round
+        shift = block if self.each_item_once else block % blocks_per_round
+        # Solve item = lap * conditions + condition + shift (mod items) for the lap.
+        distance = (cell.item - shift - cell.condition) // blocks_per_round
+        inverse = pow(self.conditions // blocks_per_round, -1, laps_per_block)
+        lap = distance * inverse % laps_per_block
+        return (block * laps_per_block + lap) * self.conditions + cell.condition
+
+    @property
+    def seats(self) -> int:
+        """The most trials of one condition in a session. Only drop-outs push it past even."""
+        return min(self.trials, self.trials // self.conditions + SPARE_SEATS)
+
+    @property
+    def lookahead(self) -> int:
+        """How many of each condition's earliest cells `choose` needs to see."""
+        return self.trials if self.each_item_once else self.seats
+
+    def choose(self, candidates: Sequence[Sequence[Turn]]) -> list[Cell]:
+        """`candidates` holds each condition's earliest cells, in order.
+
+        The lowest counts come first, then evenness over the conditions, then the queue's order.
+        """
+        if self.each_item_once:
+            return self._matched([each for earliest in candidates for each in earliest])
+        ranked = sorted(
+            (each.taken, seat, each.due, each.cell)
+            for earliest in candidates
+            for seat, each in enumerate(earliest)
+        )
+        return [cell for *_, cell in ranked[: self.trials]]
+
+    def _matched(self, candidates: list[Turn]) -> list[Cell]:
+        """The conditions' seats, matched with different items at the least total cost.
+
+        The costs rank the three aims: one more count outweighs any choice of seats, and one later
+        seat outweighs any places in the queue.
+        """
+        from scipy.optimize import linear_sum_assignment
+
+        dues, counts = np.array([each[:2] for each in candidates]).T
+        items, columns = np.unique([each.cell.item for each in candidates], return_inverse=True)
+        per_seat = self.trials * (np.ptp(dues) + 1.0)
+        per_count = self.trials * self.seats * per_seat
+        ahead = counts - counts.min()
+        costs = np.full((self.conditions, len(items)), np.inf)
+        costs[[each.cell.condition for each in candidates], columns] = (
+            ahead * per_count + dues - dues.min()
+        )
+
+        seats, conditions = np.divmod(np.arange(self.seats * self.conditions), self.conditions)
+        costs = costs[conditions] + per_seat * seats[:, None]
+        # All seats but `trials` must stay empty, so empty ones cost less than any item.
+        empty = np.full((len(seats), len(seats) - self.trials), costs.min() - per_count)
+        rows, chosen = linear_sum_assignment(np.hstack([costs, empty]))
+        return [
+            Cell(int(items[column]), int(conditions[row]))
+            for row, column in zip(rows, chosen, strict=True)
+            if column < len(items)
+        ]

@@ -1,0 +1,52 @@
+"""The record of a prepared study. It is stored with the ratings, and never changes under them."""
+
+from functools import cached_property
+
+from pydantic import BaseModel
+
+from mos_analysis.controls import usual_controls
+
+from ..methods import Method, Question, method_named
+from ..sources.manifest import Source
+from .grid import Grid
+from .session_layout import Layout
+from .settings import Experiment
+
+
+class Design(BaseModel, frozen=True):
+    """Release 0.1.0 stored none of the fields that have a default."""
+
+    experiment: Experiment
+    instructions: str
+    questions: dict[str, Question]
+    systems: list[str]  # the user's, from the worst to the best by a rough objective measure
+    added_systems: list[str]  # the method's own controls
+    items: list[str]
+    layout: Layout
+    rate: int
+    level_dbov: float
+    control_kinds: dict[str, str] = {}
+    stored_grid: Grid | None = None
+    sources: list[Source] = []  # with paths from the study's folder
+    attributes: dict[str, dict[str, str]] = {}  # by item
+
+    @property
+    def method(self) -> Method:
+        return method_named(self.experiment.method)
+
+    @property
+    def all_systems(self) -> list[str]:
+        return sorted(self.systems) + self.added_systems
+
+    @property
+    def controls(self) -> dict[str, str]:
+        return self.control_kinds or usual_controls(self.added_systems)
+
+    @cached_property
+    def grid(self) -> Grid:
+        conditions = self.method.conditions(self.all_systems)
+        return self.stored_grid or Grid.shuffled(self.items, conditions, self.experiment.seed)
+
+    @property
+    def is_partial(self) -> bool:
+        return self.layout.trials < len(self.grid)

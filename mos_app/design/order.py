@@ -1,0 +1,54 @@
+"""The order of a listener's trials: seed in, order out."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from random import Random
+
+from .grid import Cell
+
+
+def ordered(
+    cells: Sequence[Cell], conditions: int, by_item: bool, seed: int, listener: int
+) -> list[Cell]:
+    """Listeners, counted from 1, come in groups of `conditions`. A group shares a random pattern
+    of conditions and each member rotates it, so every position has every condition once per group.
+    Items are shuffled for each listener alone."""
+    group, rotation = divmod(listener - 1, conditions)
+    shared, own = Random(f"{seed}/group/{group}"), Random(f"{seed}/listener/{listener}")
+    names = shared.sample(range(conditions), conditions)
+
+    def block() -> list[int]:
+        return [
+            names[(n + rotation) % conditions] for n in shared.sample(range(conditions), conditions)
+        ]
+
+    items = sorted({cell.item for cell in cells})
+    own.shuffle(items)
+    if by_item and len(items) < len(cells):
+        wanted = set(cells)
+        every = (Cell(item, condition) for item in items for condition in block())
+        return [cell for cell in every if cell in wanted]
+
+    waiting = defaultdict(list)
+    for cell in own.sample(sorted(cells), len(cells)):
+        waiting[cell.condition].append(cell)
+    pattern = [condition for _ in range(len(cells) // conditions) for condition in block()]
+    shared.shuffle(pattern)
+    order = [waiting[condition].pop() for condition in pattern if waiting[condition]]
+    for cell in (cell for condition in block() for cell in waiting[condition]):
+        order.insert(shared.randint(0, len(order)), cell)
+    return order
+
+
+def swaps(cells: Sequence[Cell], seed: int, listener: int) -> dict[Cell, bool]:
+    """For half of each condition's trials, and half of all, the two clips change places."""
+    shuffled = Random(f"{seed}/swaps/{listener}").sample(sorted(cells), len(cells))
+    shuffled.sort(key=lambda cell: cell.condition)
+    first = takes_other_side(seed, listener)
+    return {cell: (number + first) % 2 == 1 for number, cell in enumerate(shuffled)}
+
+
+def takes_other_side(seed: int, listener: int) -> bool:
+    """True for one of each two listeners in turn, chosen at random."""
+    pair, member = divmod(listener - 1, 2)
+    return Random(f"{seed}/sides/{pair}").randrange(2) == member

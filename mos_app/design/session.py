@@ -1,0 +1,136 @@
+"""Lays out one listener's whole session, from the cells that they were given."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from random import Random
+from typing import Literal
+
+from ..methods import Ask, Material
+from .catalogue import Catalogue, Role, Stimulus
+from .design import Design
+from .grid import Cell
+from .order import ordered, swaps, takes_other_side
+from .session_layout import HEADPHONE_TRIALS
+from .steps import Kind, Step
+
+SOUND_CHECKS: dict[Literal["volume", "headphones"], int] = {
+    "volume": 1,
+    "headphones": HEADPHONE_TRIALS,
+}
+# How far from the known answer a check still passes, by its kind and the question's style.
+TOLERANCES = {("gold", "scale"): 1, ("gold", "slider"): 25, ("trap", "slider"): 10}
+
+
+def plan_session(
+    design: Design, catalogue: Catalogue, listener: int, cells: Sequence[Cell]
+) -> list[Step]:
+    return _Session(design, catalogue, listener, cells).steps()
+
+
+class _Session:
+    def __init__(
+        self, design: Design, catalogue: Catalogue, listener: int, cells: Sequence[Cell]
+    ) -> None:
+        self.design, self.catalogue, self.listener, self.cells = design, catalogue, listener, cells
+        self.method, self.grid, self.seed = design.method, design.grid, design.experiment.seed
+        self.random = Random(f"{self.seed}/session/{listener}")
+        self.heard = {self.grid.items[cell.item] for cell in cells}
+        self.questions = self.method.question_order(takes_other_side(self.seed, listener))
+
+    def steps(self) -> list[Step]:
+        test = _numbered(self._with_checks(self._scored()))
+        trials, breaks = len(test), self.design.layout.breaks
+        for number in range(breaks, 0, -1):
+            test.insert(trials * number // (breaks + 1), Step("break"))
+        practice = _numbered(self._practice())
+        if practice:
+            practice.append(Step("practice_over"))
+        return [*_numbered(self._setup()), *practice, *test]
+
+    def _setup(self) -> list[Step]:
+        steps = [Step("intake", asks=[Ask(each.name)]) for each in self.design.experiment.intake]
+        for kind, count in SOUND_CHECKS.items():
+            sounds = self.catalogue.by_role[kind]
+            for sound in self.random.sample(sounds, min(count, len(sounds))):
+                steps.append(Step(kind, [sound.id], [Ask(kind, 0, expected=sound.answer)]))
+        return steps
+
+    def _scored(self) -> list[Step]:
+        conditions = self.grid.conditions
+        by_item = self.design.experiment.order == "by-item"
+        swapped = swaps(self.cells, self.seed, self.listener)
+        steps = []
+        for cell in ordered(self.cells, len(conditions), by_item, self.seed, self.listener):
+            versions = self._versions(self.grid.items[cell.item], conditions[cell.condition])
+            step = self._trial("test", versions, swapped[cell])
+            steps.append(replace(step, cell=self.grid.id_of(cell)))
+        return steps
+
+    def _practice(self) -> list[Step]:
+        """The best system, the worst, and then ones between."""
+        ranked, count = self.design.systems, self.design.layout.practice
+        places = [round(n * (len(ranked) - 1) / max(1, count - 1)) for n in range(count)]
+        steps = []
+        for place in places[-1:] + places[:-1]:
+            condition = self.method.practice_condition(place, ranked, self.grid.conditions)
+            versions = self._versions(self._fresh(self.design.items), condition)
+            steps.append(self._trial("practice", versions, self.random.random() < 0.5))
+        return steps
+
+    def _with_checks(self, steps: list[Step]) -> list[Step]:
+        """Checks go anywhere at random, each in its own stretch so that they cover the session."""
+        layout = self.design.layout
+        has_good = self.method.has_good_gold and self.catalogue.by_role["good"]
+        roles: list[Role] = ["good" if has_good and n % 2 else "bad" for n in range(layout.gold)]
+        roles += ["trap"] * layout.traps
+        self.random.shuffle(roles)
+        scored = len(steps)
+        for stretch, role in reversed(list(enumerate(roles))):
+            place = int((stretch + self.random.random()) / len(roles) * scored)
+            steps.insert(place + 1, self._check(role))
+        return steps
+
+    def _check(self, role: Role) -> Step:
+        """An ordinary trial with one clip exchanged for one whose answer is known."""
+        item = self._fresh([each.item for each in self.catalogue.by_role[role]])
+        planted = self.catalogue.by_name[role, item, ""]
+        versions = [planted, *self._versions(item, self.random.choice(self.grid.conditions))[1:]]
+        kind: Kind = "trap" if role == "trap" else "gold"
+        step = self._trial(kind, versions, self.random.random() < 0.5)
+        # A trap speaks of the first question, and gold is known only for the overall one.
+        name = self.questions[0] if role == "trap" else self.questions[-1]
+        question = self.design.questions[name]
+        known = self.method.best_answer(question) if role == "good" else question.low
+        asks = list(step.asks)
+        for number, ask in enumerate(asks):
+            if (ask.question, ask.slot) == (name, list(step.clips).index(planted.id)):
+                asks[number] = ask._replace(
+                    expected=planted.answer if role == "trap" else ask.sign * known,
+                    tolerance=TOLERANCES.get((kind, question.style), 0),
+                )
+        return replace(step, asks=asks)
+
+    def _trial(self, kind: Kind, versions: list[Stimulus], swapped: bool) -> Step:
+        reference = self.catalogue.reference(versions[0].item)
+        material = Material(
+            versions=[each.id for each in versions],
+            reference=reference.id if reference else None,
+            questions=self.questions,
+            swapped=swapped,
+            random=self.random,
+        )
+        return Step(kind, *self.method.trial(material))
+
+    def _versions(self, item: str, systems: Sequence[str]) -> list[Stimulus]:
+        return [self.catalogue.version(item, system) for system in systems]
+
+    def _fresh(self, items: Sequence[str]) -> str:
+        """One of `items` that this listener does not hear elsewhere, if there is one."""
+        drawn = self.random.sample(items, min(len(items), len(self.heard) + 1))
+        item = next((each for each in drawn if each not in self.heard), drawn[0])
+        self.heard.add(item)
+        return item
+
+
+def _numbered(steps: list[Step]) -> list[Step]:
+    return [replace(step, number=n, total=len(steps)) for n, step in enumerate(steps, start=1)]

@@ -1,0 +1,101 @@
+"""How many trials of each kind a listener gets, and how long they take."""
+
+import math
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from ..errors import UserError
+from ..methods import method_named
+from .settings import Experiment
+
+SENSIBLE_MINUTES = 20
+WHOLE_STUDY_MINUTES = 30  # a complete design is worth a somewhat longer session
+LONGEST_MINUTES = 45
+READING_S, VOLUME_CHECK_S, SETUP_STEP_S, BREAK_S = 45.0, 20.0, 8.0, 30.0
+HEADPHONE_TRIALS = 6
+TRIALS_PER_CHECK = 10
+
+
+class Layout(BaseModel, frozen=True):
+    trials: int  # the scored ones
+    practice: int
+    gold: int
+    traps: int
+    breaks: int
+    minutes: float
+
+    @property
+    def extras(self) -> int:
+        return self.practice + self.gold + self.traps
+
+
+def plan_layout(
+    experiment: Experiment, systems: Sequence[str], items: int, clip_s: float
+) -> Layout:
+    """`systems` includes the method's controls."""
+    method = method_named(experiment.method)
+    kinds = len(method.conditions(systems))
+    most = items if experiment.each_item_once else items * kinds
+
+    def layout(trials: int) -> Layout:
+        return _with_extras(experiment, trials, items, method.trial_seconds(len(systems), clip_s))
+
+    def fits(candidate: Layout) -> bool:
+        return not experiment.each_item_once or candidate.trials + candidate.extras <= items
+
+    wanted = experiment.trials_per_listener
+    if wanted != "auto":
+        chosen = layout(most if wanted == "all" else min(wanted, most))
+    elif fits(chosen := layout(most)) and chosen.minutes <= WHOLE_STUDY_MINUTES:
+        return chosen
+    else:
+        trials = 1
+        while trials < most and fits(longer := layout(trials + 1)):
+            if longer.minutes > SENSIBLE_MINUTES:
+                break
+            trials += 1
+        chosen = layout(trials // kinds * kinds or trials)
+    if not fits(chosen):
+        raise UserError(
+            f"study.toml: with each_item_once, {chosen.trials} trials and {chosen.extras} practice "
+            f"and check trials need {chosen.trials + chosen.extras} items, and there are {items}. "
+            "Lower trials_per_listener, or add items."
+        )
+    return chosen
+
+
+def _with_extras(experiment: Experiment, trials: int, items: int, trial_s: float) -> Layout:
+    checks = experiment.checks
+    each = math.ceil(trials / TRIALS_PER_CHECK)
+    gold = each if checks.gold else 0
+    traps = each if checks.traps else 0
+    practice = experiment.practice_trials
+    if practice is None:
+        practice = method_named(experiment.method).practice_trials(trials)
+        if experiment.each_item_once:
+            practice = max(0, min(practice, items - trials - gold - traps))
+    testing_s = (trials + gold + traps) * trial_s
+    stretch_s = 60 * experiment.break_every_minutes
+    breaks = min(trials - 1, max(0, round(testing_s / stretch_s) - 1)) if stretch_s else 0
+    setup_steps = len(experiment.intake) + (HEADPHONE_TRIALS if checks.headphones else 0)
+    setup_s = SETUP_STEP_S * setup_steps + (VOLUME_CHECK_S if checks.volume else 0)
+    seconds = READING_S + setup_s + practice * trial_s + testing_s + BREAK_S * breaks
+    return Layout(
+        trials=trials,
+        practice=practice,
+        gold=gold,
+        traps=traps,
+        breaks=breaks,
+        minutes=seconds / 60,
+    )
+
+
+def describe_length(layout: Layout, whole: int) -> str:
+    text = f"A session takes about {math.ceil(layout.minutes)} min: {layout.trials:,} scored trials"
+    text += f", {layout.extras} for practice and checks." if layout.extras else "."
+    if layout.trials < whole:
+        text += f" {math.ceil(whole / layout.trials)} listeners cover all {whole:,} trials once."
+    if layout.minutes > LONGEST_MINUTES:
+        text += f" Listeners tire long before {LONGEST_MINUTES} min: lower trials_per_listener."
+    return text

@@ -1,0 +1,148 @@
+"""The settings in study.toml."""
+
+import re
+from dataclasses import replace
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+
+from mos_analysis.screening import CONTROL_RULES, expand_rules
+
+from ..methods import Question, all_methods, method_named
+from .words import WORDS
+
+STANDARD_LABELS = "quality"
+
+Text = Annotated[str, Field(min_length=1, max_length=20000)]
+Location = Annotated[str, Field(min_length=1, max_length=4000, pattern=r"^[^\x00]*$")]
+Count = Annotated[int, Field(ge=0, le=10000)]
+Positive = Annotated[int, Field(ge=1, le=1_000_000)]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Wording(Table):
+    text: Text | None = None
+    labels: tuple[Text, ...] | None = None
+
+
+class Checks(Table):
+    volume: bool = False
+    headphones: bool = False
+    gold: bool = False
+    traps: bool = False
+
+
+class Intake(Table):
+    name: Text
+    question: Text
+    choices: Annotated[tuple[Text, ...], Field(max_length=30)] = ()
+
+
+class Screening(Table):
+    rules: tuple[str, ...] | None = None
+
+    @model_validator(mode="after")
+    def _rules_exist(self) -> Self:
+        expand_rules(self.rules or ())
+        return self
+
+
+class Experiment(Table):
+    """The settings that shape what listeners hear and are asked. The first rating freezes them."""
+
+    method: Annotated[str, StringConstraints(to_lower=True)] = "acr"
+    labels: str = STANDARD_LABELS
+    questions: dict[str, Wording] = {}
+    instructions: Text | None = None
+    ties: bool = True
+    order: Literal["by-item", "shuffled"] = "shuffled"
+    seed: Annotated[int, Field(ge=0)] = 0
+    level_dbov: Annotated[float, Field(ge=-40, le=-10)] = -26
+    trials_per_listener: Positive | Literal["all", "auto"] = "auto"
+    each_item_once: bool = False
+    practice_trials: Count | None = None
+    break_every_minutes: Annotated[float, Field(ge=0, le=600)] = 10
+    checks: Checks = Checks()
+    intake: Annotated[tuple[Intake, ...], Field(max_length=30)] = ()
+
+    @model_validator(mode="after")
+    def _fits_the_method(self) -> Self:
+        if self.method not in all_methods():
+            known = ", ".join(all_methods())
+            raise ValueError(f"method must be one of {known}, not {self.method!r}")
+        method = method_named(self.method)
+        if self.labels not in (labels := [STANDARD_LABELS, *method.other_labels]):
+            known = " or ".join(map(repr, labels))
+            raise ValueError(f"with method {self.method!r}, labels must be {known}")
+        standard = method.standard_questions(self.labels, self.ties)
+        for name, wording in self.questions.items():
+            if name not in standard:
+                raise ValueError(f"{self.method} asks {', '.join(standard)}, not {name!r}")
+            if wording.labels is not None and len(wording.labels) != len(standard[name].labels):
+                count = len(standard[name].labels)
+                raise ValueError(f"questions.{name} needs {count} labels, lowest answer first")
+        if len({question.name for question in self.intake}) < len(self.intake):
+            raise ValueError("each intake question needs a name of its own")
+        return self
+
+    def worded_questions(self) -> dict[str, Question]:
+        questions = method_named(self.method).standard_questions(self.labels, self.ties)
+        for name, wording in self.questions.items():
+            questions[name] = replace(questions[name], **wording.model_dump(exclude_none=True))
+        return questions
+
+
+class Settings(Experiment):
+    """All of study.toml. A location is a folder, a pattern or a table, from the study's folder."""
+
+    systems: (
+        Annotated[list[Location], Field(min_length=1)]
+        | Annotated[dict[Text, Location], Field(min_length=1)]
+        | Location
+    )
+    common_items: bool = False
+    use_items: Annotated[list[str], Field(min_length=1)] | None = None
+    reference: Location | None = None
+    prompts: Location | None = None
+    items: Location | None = None
+    synthetic_audio: bool = False
+    title: Text = "Listening test"
+    consent: Text = (
+        "I take part of my own free will, and agree that my answers are stored and may be "
+        "published without my name. I can withdraw at any time."
+    )
+    language: Annotated[str, Field(pattern=r"^[A-Za-z]{2,3}(-[A-Za-z0-9]+)*$")] = "en"
+    words: dict[str, Text] = {}
+    recruiting: Literal["open", "invitations", "prolific"] = "open"
+    max_listeners: Positive | None = None
+    completion_code: Text | None = None
+    abandon_after_minutes: Annotated[float, Field(gt=0)] = 60
+    joins_per_hour: Positive = 1500
+    screening: Screening = Screening()
+    database: Text | None = None
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        method = method_named(self.method)
+        if method.needs_reference and self.reference is None:
+            raise ValueError(f"{self.method} needs a reference: the folder of clean recordings")
+        if self.recruiting == "prolific" and not self.completion_code:
+            raise ValueError("Prolific needs the completion_code of your Prolific study")
+        on_controls = set(CONTROL_RULES).intersection(expand_rules(self.screening.rules or ()))
+        if on_controls and method.scale != (0, 100):
+            raise ValueError(f"the screening rule {min(on_controls)} needs a scale of 0 to 100")
+        for name, text in self.words.items():
+            if extra := _placeholders(text) - _placeholders(WORDS.get(name, text)):
+                raise ValueError(f"words.{name} cannot fill in {min(extra)}")
+        return self
+
+    @property
+    def experiment(self) -> Experiment:
+        return Experiment(**{name: getattr(self, name) for name in Experiment.model_fields})
+
+
+def _placeholders(text: str) -> set[str]:
+    return set(re.findall(r"\{\w+\}", text))

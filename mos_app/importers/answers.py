@@ -1,0 +1,132 @@
+"""From the text of answers to scores on a known scale."""
+
+import re
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from mos_analysis.errors import AnalysisError
+from mos_analysis.marks import scale_text
+from mos_analysis.scales import OffScale, Scale, checked_scale, likely_scale
+
+from ..errors import counted
+from ..methods import all_methods
+from ..tables.sheet import to_number
+from .account import Account, quoted
+from .hints import Hints
+
+OVERSHOOT = 0.01  # of the scale's span
+# Such as "4 - Good" and "Good (4)".
+NUMBER_WITH_WORDS = re.compile(
+    r"([+-]?\d+)[\s:.=()–-]+[^\W\d]{2}\D*|\D*[^\W\d]{2}[\s:=(]+([+-]?\d+)\)?"
+)
+
+Words = dict[str, float]
+
+
+def is_answer(text: str, hints: Hints) -> bool:
+    known = any(_loose(text) in words for words in _word_scales(hints))
+    return known or _number(text) is not None
+
+
+def scores_of(account: Account, answers: pd.Series) -> tuple[pd.Series, Scale | None]:
+    """NaN where there is no answer. Words also give their scale."""
+    codes = {_meaning(code) for code in account.hints.missing}
+    values = {
+        text: np.nan if _meaning(text) in codes else _number(text) for text in answers.unique()
+    }
+    words = [text for text, value in values.items() if value is None]
+    if not words:
+        return answers.map(values).astype(float), None
+    numbers = [value for value in values.values() if value is not None and not np.isnan(value)]
+    scales = _word_scales(account.hints) if account.hints.labels or not numbers else []
+    fitting = [scale for scale in scales if all(_loose(word) in scale for word in words)]
+    readings = {tuple(scale[_loose(word)] for word in words) for scale in fitting}
+    if len(readings) != 1:
+        raise _unknown_words(account, answers, words, scales)
+    values |= {word: fitting[0][_loose(word)] for word in words}
+    meanings = sorted(words, key=lambda word: fitting[0][_loose(word)])
+    account.remarks.append(f"Words read as {', '.join(f'{w} = {values[w]:g}' for w in meanings)}.")
+    return answers.map(values).astype(float), (min(fitting[0].values()), max(fitting[0].values()))
+
+
+def on_scale(account: Account, scores: pd.Series, known: Scale | None) -> tuple[pd.Series, Scale]:
+    try:
+        # A slider may stop a hair past its end, which must not pass for a wider scale.
+        nearly_whole = (scores - scores.round()).abs() < 0.04
+        low, high = known or likely_scale(scores.mask(nearly_whole, scores.round()))
+        past = (scores - scores.clip(low, high)).abs()
+        overshot = (past > 0) & (past < OVERSHOOT * (high - low))
+        scores = scores.mask(overshot, scores.clip(low, high))
+        scale = checked_scale(scores, (low, high))
+    except OffScale as error:
+        raise account.problem(
+            f"has scores that do not fit. {error.fact} If {error.strays.iloc[0]:g} stands for no "
+            f"answer, give --missing={error.strays.iloc[0]:g}. Otherwise mend it, or state the "
+            "scale with --scale."
+        ) from None
+    except AnalysisError:
+        raise account.problem(
+            f"has scores from {scores.min():g} to {scores.max():g}, which is no usual scale. State "
+            "it with --scale, and any code for no answer with --missing."
+        ) from None
+    if overshot.any():
+        account.remarks.append(
+            f"Moved {counted(int(overshot.sum()), 'score')} that overshot the scale "
+            f"{scale_text(scale)} by up to {past.max():.2g} back to its end."
+        )
+    return scores, scale
+
+
+def _number(text: str) -> float | None:
+    match = NUMBER_WITH_WORDS.fullmatch(text.replace("−", "-")) if len(text) < 80 else None
+    return float(match[1] or match[2]) if match else to_number(text)
+
+
+def _meaning(text: str) -> float | str:
+    number = _number(text)
+    return _loose(text) if number is None else number
+
+
+def _loose(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold())) or text
+
+
+def _word_scales(hints: Hints) -> list[Words]:
+    if not hints.labels:
+        return _standard_word_scales()
+    scales = []
+    for labels in (text.split(",") for text in hints.labels):
+        low, high = hints.scale or (1, len(labels))
+        values = np.linspace(low, high, len(labels))
+        scales.append(dict(zip(map(_loose, labels), values.tolist(), strict=True)))
+    return scales
+
+
+@cache
+def _standard_word_scales() -> list[Words]:
+    questions = [
+        question
+        for method in all_methods().values()
+        for wording in (method.questions, *method.other_labels.values())
+        for question in wording.values()
+    ]
+    return [
+        dict(zip(map(_loose, question.labels), map(float, question.values), strict=True))
+        for question in questions
+        if question.style == "scale"
+    ]
+
+
+def _unknown_words(
+    account: Account, answers: pd.Series, words: list[str], scales: list[Words]
+) -> Exception:
+    best: Words = max(scales, key=lambda scale: sum(_loose(w) in scale for w in words), default={})
+    word = next((word for word in words if _loose(word) not in best), words[0])
+    return account.problem(
+        f"{word[:40]!r} is not a number. Mend it, or give --missing {word[:40]!r} if it stands for "
+        f"no answer. If the answers are words ({quoted((w[:40] for w in words), 9)}), give the "
+        'whole scale from its lowest, as in --labels "Bad,Poor,Fair,Good,Excellent".',
+        answers.index[answers == word][0],
+    )

@@ -1,0 +1,88 @@
+"""One row per comparison of two systems, with the winner or a signed score."""
+
+import pandas as pd
+
+from mos_analysis.scales import VOTES
+
+from ...tables.sheet import plain
+from ..account import Account
+from ..columns import USUAL_NAMES, drop_summary_rows, take_marks, take_usual
+from .layout import Answers, Layout, labelled_rows
+
+STEMS = ("system", "model", "condition", "method", "algorithm", "codec")
+SIDES = [("a", "b"), ("1", "2"), ("left", "right"), ("first", "second")]
+WINNER_NAMES = ("winner", "preferred", "preference", "choice", "chosen", "answer", "response")
+TIES = {"tie", "tied", "draw", "equal", "same", "both", "neither", "nopreference", "undecided"}
+NO_ANSWER = {"", "na", "nan", "null"}
+
+
+def fits(account: Account) -> bool:
+    versus = account.candidates(["versus"])
+    return bool(versus and account.cells[versus[0]].any()) or bool(_sides(account))
+
+
+def read(account: Account) -> Answers:
+    take_marks(account)
+    if sides := _sides(account):
+        account.use("system", sides[:1])
+        account.use("versus", sides[1:])
+        account.take("score", *WINNER_NAMES, *USUAL_NAMES["score"])
+    else:
+        account.take("versus", "versus")
+    take_usual(account, "listener", "item", "system", "question", "score")
+    if "versus" not in account.uses:
+        raise account.problem(
+            "has no columns for the two systems. Name them system_a and system_b, beside winner."
+        )
+    for role in ("listener", "system", "score"):
+        if role not in account.uses:
+            raise account.lacks(role)
+    drop_summary_rows(account)
+    rows = labelled_rows(account).assign(answer=account.texts("score"))
+    if sides:
+        return Answers(rows.assign(answer=_votes(account, rows)), "ab", VOTES)
+    return Answers(rows, scale=VOTES)
+
+
+def _sides(account: Account) -> list[str]:
+    """Columns called just A and B are sides only beside a winner; else they may be systems."""
+    has_winner = bool(account.candidates(WINNER_NAMES))
+    for stem in (*STEMS, "") if has_winner else STEMS:
+        for first, second in SIDES:
+            if len(found := account.candidates([stem + first, stem + second])) == 2:
+                return found
+    return []
+
+
+def _votes(account: Account, rows: pd.DataFrame) -> list[str]:
+    headers = [account.uses[role][0] for role in ("system", "versus")]
+    by_side = {plain(headers[0]): "1", plain(headers[1]): "-1"}
+    for first, second in SIDES:
+        if not first.isdigit():
+            by_side |= {first: "1", second: "-1"}
+    names_winner = plain(account.uses["score"][0]) == "winner"
+    votes = []
+    for row, first, second, answer in rows[["system", "versus", "answer"]].itertuples():
+        by_name = {first.casefold(): "1", second.casefold(): "-1"}.get(answer.casefold())
+        side = by_side.get(plain(answer))
+        if by_name and side and by_name != side and not names_winner:
+            raise account.problem(
+                f"{answer!r} could be a system's name or its side. Call the column winner if it "
+                "holds names, or else rename the systems.",
+                row,
+            )
+        if answer and (by_name or side or plain(answer) in TIES):
+            votes.append(by_name or side or "0")
+        elif plain(answer) in NO_ANSWER or answer in account.hints.missing:
+            votes.append("")
+        else:
+            raise account.problem(
+                f"{answer!r} is neither {first!r} nor {second!r}. Write the winner's name, A, B or "
+                "tie, or give --missing for no answer. For signed scores, name the columns system, "
+                "versus and score, where a positive score favours system.",
+                row,
+            )
+    return votes
+
+
+PAIRED = Layout("paired", fits, read)

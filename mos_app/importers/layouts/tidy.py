@@ -1,0 +1,43 @@
+"""One row per rating. A study's own ratings.csv is like this."""
+
+from ...tables.sheet import plain
+from ..account import Account
+from ..columns import USUAL_NAMES, drop_summary_rows, take_marks, take_usual
+from .layout import Answers, Layout, labelled_rows
+from .wide import question_of
+
+
+def fits(account: Account) -> bool:
+    if "score" in account.uses:
+        return len(account.uses["score"]) == 1
+    scores = account.candidates(USUAL_NAMES["score"])
+    if [plain(name) for name in scores] != ["mos"]:
+        return bool(scores)
+    # Beside a column per system, "MOS" is their mean.
+    has_system = "system" in account.uses or account.candidates(USUAL_NAMES["system"])
+    return bool(has_system or account.hints.pattern or len(account.cells.columns) <= 3)
+
+
+def read(account: Account) -> Answers:
+    take_marks(account)
+    take_usual(account, "listener", "item", "system", "question", "score")
+    if "question" not in account.uses:
+        account.use("question", [name for name in account.unread if _holds_p835(account, name)][:1])
+    if len(account.uses.get("score", [])) != 1:
+        raise account.lacks("score", ", once")
+    if "listener" not in account.uses:
+        raise account.lacks("listener", ". Scores that are already means cannot be tested")
+    if "system" not in account.uses and not account.hints.pattern:
+        raise account.lacks(
+            "system", ', or take it from a file name: --item COLUMN --pattern "{system}_{item}.wav"'
+        )
+    drop_summary_rows(account)
+    return Answers(labelled_rows(account).assign(answer=account.texts("score")))
+
+
+def _holds_p835(account: Account, name: str) -> bool:
+    values = account.cells[name].unique()
+    return 1 < len(values) <= 3 and all(question_of(v) in ("sig", "bak", "ovrl") for v in values)
+
+
+TIDY = Layout("tidy", fits, read)

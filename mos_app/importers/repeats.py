@@ -1,0 +1,115 @@
+"""What to do when a listener, item and system come up more than once.
+
+That is usually a column that was not read, or rows that were pasted twice. Counting them as
+repeats would then average unlike things, or claim ratings that nobody gave.
+"""
+
+import numpy as np
+import pandas as pd
+
+from ..errors import counted
+from ..tables.sheet import plain
+from .account import Account, quoted
+
+LABELS = ("listener", "item", "system", "versus", "question", "repeat")
+BOOKKEEPING = {
+    "time", "timestamp", "date", "duration", "responsems", "responsetime", "ratingtime", "rt",
+    "position", "order", "plays", "comment", "comments", "note", "notes",
+}  # fmt: skip
+PASTED_RUN = 12  # rows in the same order, which chance does not repeat
+FEWEST_SCATTERED, MOST_SCATTERED_SHARE = 20, 0.05
+
+
+def settle_repeats(account: Account, table: pd.DataFrame) -> pd.DataFrame:
+    keys = [label for label in LABELS if label in table]
+    again, choice = table.duplicated(keys).to_numpy(), account.hints.repeats
+    has_items = table["item"].any()
+    if not again.any():
+        return table
+    if choice in ("first", "last") and has_items:
+        dropped = table.duplicated(keys, keep=choice).to_numpy()
+        account.leave_out(
+            list(table.index[dropped]), f"only the {choice} of repeats counts", "rating"
+        )
+        return table[~dropped]
+    if choice in ("first", "last"):
+        raise account.problem("names no items, so repeats cannot be told. Give --item.")
+    if choice is None:
+        _require_true_repeats(account, table, keys, again)
+    if has_items:
+        account.remarks.append(
+            f"{counted(int(again.sum()), 'rating')} repeat a listener's earlier one of the same "
+            "item and system, and count as repeats. --repeats first leaves them out."
+        )
+    return table
+
+
+def _require_true_repeats(
+    account: Account, table: pd.DataFrame, keys: list[str], again: np.ndarray
+) -> None:
+    has_items, row = table["item"].any(), table.index[again][0]
+    what = "listener, item and system" if has_items else "listener and system"
+    if columns := _telling_columns(account, table, keys):
+        own = f"--item {account.uses['item'][0]!r} " if has_items and "item" in account.uses else ""
+        dismiss = (
+            "--repeats keep if they are true repeats" if has_items else "--ignore if it is neither"
+        )
+        raise account.problem(
+            f"an earlier row has the same {what}, and differs in {quoted(columns, 3)}. Say what "
+            f"that is: {own}--item {columns[0]!r} if it names the item, --question {columns[0]!r} "
+            f"if it names the scale, or {dismiss}.",
+            row,
+        )
+    pasted = _pasted_row(table, keys)
+    if has_items and (pasted or not _scattered(table, keys, again)):
+        same = table.duplicated([*keys, "score"]).sum() == again.sum()
+        raise account.problem(
+            f"an earlier row has the same {what}{' and score' if same else ''}, and "
+            f"{counted(int(again.sum()), 'rating')} recur like this. If they were pasted twice, "
+            "give --repeats first; if later ones are corrections, --repeats last; if the design "
+            "repeats trials, --repeats keep. If two people share a name, rename one.",
+            row,
+        )
+    if pasted:
+        raise account.problem(
+            "from here the rows repeat earlier ones, as if pasted twice. Remove them, or give "
+            "--repeats keep if they are true ratings.",
+            pasted,
+        )
+
+
+def _telling_columns(account: Account, table: pd.DataFrame, keys: list[str]) -> list[str]:
+    """The unread columns that part most of the recurring rows, the plainest first."""
+    recurring = table[table.duplicated(keys, keep=False).to_numpy()]
+    group = recurring.groupby(keys).ngroup().to_numpy()
+    distinct = {}
+    for name in account.unread:
+        cells = account.cells[name]
+        is_label = cells.nunique() <= len(cells) / 2 and plain(name) not in BOOKKEEPING
+        if is_label and (cells.loc[recurring.index].groupby(group).nunique() > 1).mean() > 0.5:
+            distinct[name] = cells.nunique()
+    return sorted(distinct, key=distinct.__getitem__)
+
+
+def _pasted_row(table: pd.DataFrame, keys: list[str]) -> int | None:
+    """Where a long, varied run of rows starts to repeat an earlier one."""
+    rows = table.groupby([*keys, "score"]).ngroup().tolist()
+    first_seen: dict[tuple[int, ...], int] = {}
+    for start in range(len(rows) - PASTED_RUN + 1):
+        run = tuple(rows[start : start + PASTED_RUN])
+        if start - first_seen.setdefault(run, start) >= PASTED_RUN and len(set(run)) > 3:
+            return int(table.index[start])
+    return None
+
+
+def _scattered(table: pd.DataFrame, keys: list[str], again: np.ndarray) -> bool:
+    """A crowd worker who takes several tasks meets a few clips again, and rates some otherwise.
+    A paste repeats the scores, and a forgotten column or a shared name repeats far more."""
+    shares = pd.Series(again).groupby(table["listener"].to_numpy()).mean()
+    other_score = 1 - table.duplicated([*keys, "score"]).sum() / again.sum()
+    return bool(
+        FEWEST_SCATTERED <= again.sum() <= MOST_SCATTERED_SHARE * len(table)
+        and (shares > 0).sum() >= 3
+        and shares.max() < 0.25
+        and other_score >= 0.2
+    )

@@ -1,0 +1,44 @@
+"""What was said in each item."""
+
+from pathlib import Path
+
+from ..audio.names import item_name
+from ..errors import UserError
+from ..files import read_text
+from ..tables.sheet import header_with, read_sheet
+
+ITEM_NAMES, TEXT_NAMES = ("item", "file", "id"), ("text", "transcript", "sentence")
+
+
+def read_transcripts(path: Path) -> dict[str, str]:
+    """From a folder of <item>.txt, a table of `item,text`, or a .txt with `item words...` lines."""
+    if path.is_dir():
+        files = (
+            file
+            for file in path.rglob("*")
+            if file.suffix.lower() == ".txt" and file.name[0] != "."
+        )
+        entries = [
+            (file.relative_to(path).with_suffix("").as_posix(), read_text(file)) for file in files
+        ]
+    elif path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
+        headers = [header_with(item, text) for item in ITEM_NAMES for text in TEXT_NAMES]
+        sheet = read_sheet(path, headers, "item and text.")
+        entries = list(
+            zip(
+                sheet.cells[sheet.named(*ITEM_NAMES)],
+                sheet.cells[sheet.named(*TEXT_NAMES)],
+                strict=True,
+            )
+        )
+    else:
+        lines = (line.split() for line in read_text(path).splitlines())
+        entries = [(words[0], " ".join(words[1:])) for words in lines if words]
+    transcripts: dict[str, str] = {}
+    for name, text in entries:
+        item = item_name(name)
+        if transcripts.setdefault(item, text) != text:
+            raise UserError(f"{path} has two transcripts of {item}. Keep one.")
+    if not transcripts:
+        raise UserError(f"{path} holds no transcripts. Check the path.")
+    return transcripts

@@ -1,1 +1,0 @@
-"""A study folder over its life: preparing, freezing, opening and backing up."""

@@ -1,0 +1,32 @@
+"""Preference: two systems, and a vote for one of them."""
+
+from dataclasses import replace
+
+from .method import Question
+from .paired import PairedMethod
+
+PREFERENCE = Question(
+    "Which recording sounds better?",
+    ("A is better", "No preference", "B is better"),
+    low=-1,
+    high=1,
+    style="choice",
+)
+
+
+class Ab(PairedMethod):
+    name = "ab"
+    title = "paired preference (AB) test"
+    score_name = "Win share"
+    instructions = (
+        "You will hear two versions of a recording, A and then B. Listen to both to the end, "
+        "then choose the one that sounds better to you."
+    )
+    questions = {"preference": PREFERENCE}
+
+    def standard_questions(self, labels: str, ties: bool) -> dict[str, Question]:
+        forced = replace(PREFERENCE, labels=(PREFERENCE.labels[0], PREFERENCE.labels[-1]))
+        return {"preference": PREFERENCE if ties else forced}
+
+
+METHOD = Ab()

@@ -1,0 +1,29 @@
+"""Absolute category rating: one clip, rated from 1 to 5."""
+
+from .method import QUALITY_LABELS, Method, Question
+
+IMPAIRMENT = Question(
+    "How noticeable is the impairment of the speech?",
+    (
+        "Very annoying (objectionable)",
+        "Annoying, but not objectionable",
+        "Perceptible and slightly annoying",
+        "Just perceptible, but not annoying",
+        "Imperceptible",
+    ),
+)
+
+
+class Acr(Method):
+    name = "acr"
+    title = "absolute category rating (ACR) test following ITU-T P.800"
+    score_name = "MOS"
+    instructions = (
+        "You will hear short recordings of speech. Listen to each one to the end, then rate how "
+        "it sounds. There are no right or wrong answers: we want your own impression."
+    )
+    questions = {"quality": Question("How good is the quality of the speech?", QUALITY_LABELS)}
+    other_labels = {"impairment": {"quality": IMPAIRMENT}}
+
+
+METHOD = Acr()

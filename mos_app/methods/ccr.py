@@ -1,0 +1,41 @@
+"""Comparison category rating: the reference and the clip in either order, rated from -3 to 3."""
+
+from .method import Material, Method, Question, Trial, either_way_round
+
+
+class Ccr(Method):
+    name = "ccr"
+    title = "comparison category rating (CCR) test following ITU-T P.800"
+    score_name = "CMOS"
+    instructions = (
+        "You will hear two versions of a recording, A and then B. Listen to both to the end, "
+        "then say how B compares with A."
+    )
+    questions = {
+        "comparison": Question(
+            "Compared with A, the quality of B is:",
+            (
+                "Much worse",
+                "Worse",
+                "Slightly worse",
+                "About the same",
+                "Slightly better",
+                "Better",
+                "Much better",
+            ),
+            low=-3,
+            high=3,
+        )
+    }
+    needs_reference = True
+    varies_slots = True
+
+    def trial(self, material: Material) -> Trial:
+        assert material.reference is not None
+        return either_way_round(material.versions[0], material.reference, material)
+
+    def best_answer(self, question: Question) -> int:
+        return 0  # the reference against itself
+
+
+METHOD = Ccr()

@@ -1,0 +1,147 @@
+"""What a test method is. The defaults here describe one clip with one rating."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    import numpy as np
+
+ANSWER_S = 3.0
+QUALITY_LABELS = ("Bad", "Poor", "Fair", "Good", "Excellent")
+
+Condition = tuple[str, ...]  # the systems that one trial plays
+Player = Literal["sequence", "switch"]  # clips in turn, or side by side with sliders
+
+
+@dataclass(frozen=True)
+class Question:
+    """`labels` run from the lowest answer to the highest. No labels means free text."""
+
+    text: str
+    labels: tuple[str, ...] = ()
+    low: int = 1
+    high: int = 5
+    style: Literal["scale", "choice", "slider", "text"] = "scale"
+
+    @property
+    def values(self) -> list[int]:
+        if self.style == "slider":
+            return list(range(self.low, self.high + 1))
+        step = (self.high - self.low) // max(1, len(self.labels) - 1)
+        return [self.low + step * number for number in range(len(self.labels))]
+
+
+class Ask(NamedTuple):
+    """One answer to give, on the clip in `slot`. It is stored multiplied by `sign`.
+
+    In a check, it passes within `tolerance` of `expected`.
+    """
+
+    question: str
+    slot: int | None = None
+    sign: int = 1
+    expected: int | None = None
+    tolerance: int = 0
+
+
+@dataclass(frozen=True)
+class Material:
+    """What one trial is made from. Clips are opaque ids."""
+
+    versions: Sequence[int]  # one for each system of the condition
+    reference: int | None  # the item's, if the method needs it
+    questions: Sequence[str]  # in this listener's order
+    swapped: bool  # true for half of each condition's trials
+    random: Random
+
+
+class Trial(NamedTuple):
+    clips: Sequence[int]
+    asks: Sequence[Ask]
+
+
+class Method:
+    """Subclass this, and override what differs. Nothing outside asks which method it has."""
+
+    name: ClassVar[str]  # in study.toml
+    title: ClassVar[str]  # in the methods paragraph, after "a" or "an"
+    score_name: ClassVar[str]  # heads the column of means
+    instructions: ClassVar[str]
+    questions: ClassVar[Mapping[str, Question]]  # the last is the overall one
+    other_labels: ClassVar[Mapping[str, Mapping[str, Question]]] = {}  # by the setting `labels`
+
+    needs_reference: ClassVar[bool] = False
+    player: ClassVar[Player] = "sequence"
+    compares_systems: ClassVar[bool] = False  # an answer sets one system against another
+    varies_slots: ClassVar[bool] = False  # so the export says where each clip stood
+    has_good_gold: ClassVar[bool] = True  # the clean reference makes a check with a known answer
+    scores_should_vary: ClassVar[bool] = True  # so that a listener's flat scores are suspect
+
+    @property
+    def scale(self) -> tuple[float, float]:
+        question = next(iter(self.questions.values()))
+        return float(question.low), float(question.high)
+
+    def standard_questions(self, labels: str, ties: bool) -> dict[str, Question]:
+        """The questions before the experimenter's rewording, under these two settings."""
+        return dict(self.other_labels.get(labels, self.questions))
+
+    def question_order(self, other_way: bool) -> list[str]:
+        """`other_way` is true for one of each two listeners."""
+        return list(self.questions)
+
+    def controls(self, reference_rate: int) -> dict[str, str]:
+        """The systems that the method makes for itself from the reference, each with its kind."""
+        return {}
+
+    def control_sound(self, name: str, reference: "np.ndarray", rate: int) -> "np.ndarray":
+        return reference
+
+    def check_systems(self, systems: Sequence[str], controls: Sequence[str]) -> None:
+        """Raise UserError if the method cannot test these."""
+
+    def conditions(self, systems: Sequence[str]) -> list[Condition]:
+        """What is crossed with the items."""
+        return [(system,) for system in systems]
+
+    def trial(self, material: Material) -> Trial:
+        """A check takes the place of the first version, so one answer must be about that."""
+        return Trial(material.versions, [Ask(name, 0) for name in material.questions])
+
+    def clip_labels(self, count: int, words: Mapping[str, str]) -> list[str]:
+        """What the page calls each clip of a trial. It must not depend on the systems."""
+        return [""] if count == 1 else [chr(ord("A") + slot) for slot in range(count)]
+
+    def best_answer(self, question: Question) -> int:
+        """The right answer where the clip is the clean reference."""
+        return question.high
+
+    def practice_trials(self, trials: int) -> int:
+        return 3 if trials >= 20 else 0
+
+    def practice_condition(
+        self, place: int, ranked: Sequence[str], conditions: Sequence[Condition]
+    ) -> Condition:
+        """One that plays `ranked[place]`. The systems are ranked from the worst to the best."""
+        return (ranked[place],)
+
+    def trial_seconds(self, systems: int, clip_s: float) -> float:
+        clips = 2 if self.needs_reference or self.compares_systems else 1
+        return clips * clip_s + ANSWER_S * len(self.questions)
+
+    def least_listening_seconds(self, clip_lengths_s: Sequence[float]) -> float:
+        return sum(clip_lengths_s)
+
+    def screening_rules(self, controls: Mapping[str, str]) -> list[str]:
+        """Its own rules, beside those of the study's checks."""
+        return []
+
+
+def either_way_round(rated: int, other: int, material: Material) -> Trial:
+    """The listener says how B compares with A, and that is stored as about `rated`."""
+    (question,) = material.questions
+    if material.swapped:
+        return Trial([rated, other], [Ask(question, 0, sign=-1)])
+    return Trial([other, rated], [Ask(question, 1)])

@@ -1,0 +1,42 @@
+"""One clip, rated for its speech, its background, and overall."""
+
+from .method import QUALITY_LABELS, Method, Question
+
+
+class P835(Method):
+    name = "p835"
+    title = "listening test following ITU-T P.835"
+    score_name = "MOS"
+    instructions = (
+        "You will hear short recordings of speech. After each one, answer three questions: on the "
+        "speech alone, on the background alone, and on the whole. Play it again as you need."
+    )
+    questions = {
+        "sig": Question(
+            "Attending only to the speech, how distorted is it?",
+            (
+                "Very distorted",
+                "Fairly distorted",
+                "Somewhat distorted",
+                "Slightly distorted",
+                "Not distorted",
+            ),
+        ),
+        "bak": Question(
+            "Attending only to the background, how intrusive is it?",
+            (
+                "Very intrusive",
+                "Somewhat intrusive",
+                "Noticeable but not intrusive",
+                "Slightly noticeable",
+                "Not noticeable",
+            ),
+        ),
+        "ovrl": Question("How good is the recording overall?", QUALITY_LABELS),
+    }
+
+    def question_order(self, other_way: bool) -> list[str]:
+        return ["bak", "sig", "ovrl"] if other_way else ["sig", "bak", "ovrl"]
+
+
+METHOD = P835()

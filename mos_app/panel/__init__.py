@@ -1,0 +1,1 @@
+"""The listeners of a study: who gets a seat, and what becomes of it."""

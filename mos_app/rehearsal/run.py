@@ -1,0 +1,91 @@
+"""Runs a rehearsal. The real study is only read, so nothing simulated can enter its results."""
+
+import hashlib
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..design.catalogue import Stimulus
+from ..errors import UserError
+from ..report.report_files import report_outputs
+from ..results.sections import Results
+from ..store.record import invite
+from ..study_folder.copies import copy_settings
+from ..study_folder.stored_study import StoredStudy
+from ..terminal import tracked
+from ..web.app import create_app
+from ..web.entrance import CODE_PARAMETERS
+from ..web.server import serving_in_background
+from .browser import Browser, Rejected
+from .opinions import Opinions
+
+if TYPE_CHECKING:
+    from ..study import Study
+
+AT_ONCE = 4
+NEVER_MINUTES = 10**12  # the clock races, so nobody may seem to have left
+
+
+class FastClock:
+    """Time jumps by the length of each clip, so the server's playback check runs with no wait."""
+
+    def __init__(self) -> None:
+        self._skipped, self._lock = 0.0, threading.Lock()
+
+    def __call__(self) -> float:
+        return time.time() + self._skipped
+
+    def skip(self, seconds: float) -> None:
+        with self._lock:
+            self._skipped += seconds
+
+
+def rehearse(real: "Study", listeners: int, out: Path) -> Results:
+    report_outputs(out, simulated=True).claim([out / "report.html"])
+    with tempfile.TemporaryDirectory(prefix="mos-rehearsal-") as name:
+        unlimited = {"max_listeners": None, "joins_per_hour": 10**6}
+        copy_settings(real.folder, Path(name), abandon_after_minutes=NEVER_MINUTES, **unlimited)
+        with real.open(name) as copy:
+            stored, clock = copy.start(simulated=True), FastClock()
+            with serving_in_background(create_app(copy, clock)) as address:
+                known = {each.digest: each for each in stored.record.catalogue.by_id.values()}
+                try:
+                    _in_turns(partial(_take_test, stored, address, clock, known), listeners)
+                except Rejected as error:
+                    raise UserError(
+                        f"A simulated listener of {real.folder} was turned away: {error}."
+                    ) from None
+            return copy.report(out)
+
+
+def _in_turns(take: Callable[[int], None], listeners: int) -> None:
+    pool = ThreadPoolExecutor(AT_ONCE)
+    try:
+        list(tracked(pool.map(take, range(listeners)), listeners, "Simulated listeners"))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _take_test(
+    study: StoredStudy, address: str, clock: FastClock, known: dict[str, Stimulus], number: int
+) -> None:
+    recruiting, ticket = study.settings.recruiting, {}
+    if recruiting != "open":
+        code = invite(study.database, 1)[0] if recruiting == "invitations" else f"simulated{number}"
+        ticket = {CODE_PARAMETERS[recruiting]: code}
+    opinions = Opinions(study.folder, number)
+    with closing(Browser(address)) as browser:
+        browser.join(ticket)
+        step = browser.step()
+        while step["status"] == "open":
+            sounds = (browser.request(clip["url"]) for clip in step["clips"])
+            heard = [known[hashlib.sha256(sound).hexdigest()] for sound in sounds]
+            seconds = sum(each.seconds for each in heard)
+            clock.skip(seconds)
+            step = browser.answer(step, opinions.values(step, heard), round(1000 * seconds))

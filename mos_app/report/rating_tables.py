@@ -1,0 +1,200 @@
+"""Results as tables of formatted text, for the page, the paper and the terminal."""
+
+from typing import Any
+
+import pandas as pd
+
+from mos_analysis.objective.metrics import METRICS
+
+from ..errors import counted
+from ..results.rating_set import RatingSet
+from ..results.sections import Results, Section
+from ..tables.formats import Display
+from .numbers import BLANK, MOST_ROWS, interval, number, p_value
+
+
+def labels_of(rating_set: RatingSet) -> list[str]:
+    labels = []
+    if rating_set.simulated:
+        labels.append(
+            "SIMULATED RATINGS: no person listened, and the scores say nothing about the systems."
+        )
+    if rating_set.synthetic_audio:
+        labels.append("The speech is synthetic.")
+    return labels
+
+
+def main_table(results: Results) -> Display:
+    several = len(results.sections) > 1
+    headers = ["System", "n"]
+    for section in results.sections:
+        headers += [section.name, "95% CI"] if several else [section.name, "95% CI", "Group"]
+    rows = []
+    tables = [section.analysis.systems.set_index("system") for section in results.sections]
+    for system in results.overall.ranked.to_dict("records"):
+        row = [system["system"], f"{system['n']:,}"]
+        for section, table in zip(results.sections, tables, strict=True):
+            own = table.reindex([system["system"]]).iloc[0]
+            row += [number(own["mean"], section.decimals), interval(own, section.decimals)]
+            if not several:
+                is_control = system["system"] in section.analysis.controls
+                row.append("control" if is_control else own["group"] or BLANK)
+        rows.append(row + [_metric_cell(system, name) for name in results.metrics])
+    return Display(
+        headers + [METRICS[name].label for name in results.metrics], rows, _caption(results, rows)
+    )
+
+
+def _metric_cell(system: dict[str, Any], name: str) -> str:
+    failed = system.get(f"{name}_failed")
+    return number(system[name], METRICS[name].decimals) + (
+        "†" if pd.notna(failed) and failed else ""
+    )
+
+
+def _caption(results: Results, rows: list[list[str]]) -> str:
+    ratings = results.overall.analysis.ratings
+    sample = counted(ratings["listener"].nunique(), "listener")
+    if ratings["item"].any():
+        sample += f" and {counted(ratings['item'].nunique(), 'item')}"
+    names = ", ".join(section.name for section in results.sections)
+    parts = [
+        *labels_of(results.rating_set),
+        f"{names} with 95% confidence intervals, from {sample}.",
+    ]
+    if len(results.sections) == 1 and results.overall.ranked["group"].any():
+        untested = ", or could not be tested" if _has_untested(results.overall) else ""
+        parts.append(
+            f"Systems that share a letter do not differ significantly (Holm, 5%){untested}."
+        )
+    if controls := results.overall.analysis.controls:
+        parts.append(f"Controls take no part in the tests: {', '.join(controls)}.")
+    if any(cell.endswith("†") for row in rows for cell in row[1:]):
+        parts.append("† Some files could not be scored, and count as the metric's worst value.")
+    return " ".join(parts)
+
+
+def _has_untested(section: Section) -> bool:
+    lettered = int((section.ranked["group"] != "").sum())
+    return section.analysis.pairs["p"].count() < lettered * (lettered - 1) // 2
+
+
+def pairs_table(pairs: pd.DataFrame, decimals: int) -> Display:
+    extras = {
+        "effect_size": ("Cohen's d", number),
+        "preference": ("A preferred", lambda share: f"{share:.0%}"),
+        "p_equivalent_holm": ("p equivalent (Holm)", p_value),
+    }
+    shown = {name: extra for name, extra in extras.items() if name in pairs}
+    rows = [
+        [
+            row.system_a,
+            row.system_b,
+            number(row.difference, decimals),
+            interval(row, decimals),
+            p_value(row.p_holm),
+        ]
+        + [form(getattr(row, name)) for name, (_, form) in shown.items()]
+        for row in pairs.head(MOST_ROWS).itertuples()
+    ]
+    headers = ["A", "B", "A − B", "95% CI", "p (Holm)", *(label for label, _ in shown.values())]
+    return Display(
+        headers, rows, "Intervals are not corrected for the number of pairs." + _rest(pairs), 2
+    )
+
+
+def means_table(systems: pd.DataFrame, name: str, decimals: int) -> Display:
+    ranked = systems.sort_values("mean", ascending=False)
+    rows = [
+        [row.system, number(row["mean"], decimals), interval(row, decimals)]
+        for _, row in ranked.iterrows()
+    ]
+    return Display(["System", name, "95% CI"], rows)
+
+
+def breakdown_tables(section: Section) -> dict[str, Display]:
+    tables = {}
+    for attribute, part in section.analysis.breakdowns.groupby("attribute", sort=False):
+        cells = {
+            (
+                row.system,
+                row.level,
+            ): f"{number(row.mean, section.decimals)} {interval(row, section.decimals)}"
+            for row in part.itertuples()
+        }
+        levels = list(part["level"].unique())
+        rows = [
+            [name, *(cells.get((name, level), BLANK) for level in levels)]
+            for name in section.ranked["system"]
+        ]
+        tables[str(attribute)] = Display(["System", *map(str, levels)], rows)
+    return tables
+
+
+def agreement_table(agreement: pd.DataFrame, decimals: int) -> Display:
+    rows = [
+        [
+            METRICS[row.metric].label,
+            row.level,
+            f"{row.n:,}",
+            number(row.pearson),
+            number(row.spearman),
+            number(row.rmse, decimals),
+            number(row.rmse_star, decimals),
+            number(row.outlier_ratio),
+        ]
+        for row in agreement.itertuples()
+    ]
+    headers = ["Metric", "Per", "n", "Pearson", "Spearman", "RMSE", "RMSE*", "Outlier ratio"]
+    caption = (
+        "Following ITU-T P.1401. Errors are taken after a monotone cubic mapping, which needs "
+        "five points."
+    )
+    return Display(headers, rows, caption, 2)
+
+
+def reversed_table(pairs: pd.DataFrame, decimals: int) -> Display:
+    ordered = pairs.sort_values(["significant", "rating_gap"], ascending=False).head(MOST_ROWS)
+    rows = [
+        [
+            METRICS[row.metric].label,
+            row.listeners_prefer,
+            row.metric_prefers,
+            number(row.rating_gap, decimals),
+            "yes" if row.significant else "no",
+        ]
+        for row in ordered.itertuples()
+    ]
+    headers = ["Metric", "Listeners prefer", "Metric prefers", "Rating gap", "Significant"]
+    return Display(headers, rows, _rest(pairs), 3)
+
+
+def listeners_table(listeners: pd.DataFrame, decimals: int) -> Display:
+    ordered = listeners.sort_values("excluded", key=lambda reasons: reasons == "", kind="stable")
+    rows = [
+        [
+            row.listener,
+            row.excluded,
+            f"{row.n:,}",
+            number(row.bias, decimals),
+            number(row.inconsistency, decimals),
+            number(row.agreement),
+        ]
+        for row in ordered.head(MOST_ROWS).itertuples()
+    ]
+    caption = (
+        "Bias and inconsistency follow ITU-T P.910 Annex E. Agreement is the correlation with the "
+        "other listeners' mean."
+    )
+    return Display(
+        ["Listener", "Excluded because", "n", "Bias", "Inconsistency", "Agreement"],
+        rows,
+        caption + _rest(listeners),
+        2,
+    )
+
+
+def _rest(table: pd.DataFrame) -> str:
+    if len(table) <= MOST_ROWS:
+        return ""
+    return f" The first {MOST_ROWS} of {len(table):,} rows; the CSV file has all."

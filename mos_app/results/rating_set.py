@@ -1,0 +1,108 @@
+"""Ratings with all that it takes to analyse them, whichever way they came."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import pandas as pd
+
+from mos_analysis.marks import CONTROL, EXCLUDED, SCALE, scale_text
+from mos_analysis.scales import VOTES, Scale
+from mos_analysis.screening import Screening
+
+from ..methods import Method
+
+if TYPE_CHECKING:
+    from ..design.design import Design
+
+BY_EXPERIMENTER = "by the experimenter"
+LABELS = ("listener", "item", "system", "versus", "question")
+
+
+class Outcome(Enum):
+    RATING = auto()  # of one system
+    COMPARISON = auto()  # of `system` against `versus`, on a scale around zero
+    VOTE = auto()  # for `system` or `versus`, or a tie
+
+    @classmethod
+    def of(cls, compares_systems: bool, scale: Scale) -> "Outcome":
+        if not compares_systems:
+            return cls.RATING
+        return cls.VOTE if scale == VOTES else cls.COMPARISON
+
+
+@dataclass(frozen=True)
+class Exclusion:
+    by: Literal["screening", "experimenter", "file"]
+    reason: str  # fit to publish
+
+
+@dataclass(frozen=True)
+class Turnout:
+    """Of a study's listeners."""
+
+    unfinished: int = 0  # among those who rated
+    withdrawn: int = 0
+
+
+@dataclass(frozen=True)
+class RatingSet:
+    """`ratings` has `listener, item, system, score`, with `versus` unless the outcome is a rating,
+    and `question` if there are several."""
+
+    title: str
+    source: Path
+    ratings: pd.DataFrame
+    outcome: Outcome
+    scales: Mapping[str, Scale]  # by question, the overall one last; "" if there is one
+    method: Method | None
+    controls: Mapping[str, str]  # system: kind
+    screening: Screening
+    exclusions: Mapping[str, Exclusion]  # by listener
+    simulated: bool
+    synthetic_audio: bool
+    notes: Sequence[str] = ()
+    items: pd.DataFrame | None = None  # attributes
+    scores: pd.DataFrame | None = None  # objective
+    scored_here: bool = False
+    renamed_items: Mapping[str, str] = field(default_factory=dict)  # the source's name: ours
+    design: "Design | None" = None
+    turnout: Turnout = field(default_factory=Turnout)
+    inputs: Sequence[Path] = ()  # files that the report must not replace
+
+    @property
+    def reasons(self) -> dict[str, str]:
+        return {listener: each.reason for listener, each in self.exclusions.items()}
+
+    def answers_to(self, question: str) -> pd.DataFrame:
+        return self.ratings[self.ratings["question"] == question] if question else self.ratings
+
+    def with_items(self, table: pd.DataFrame, path: Path) -> "RatingSet":
+        """With the attributes of a table, which win over any of the same name."""
+        if self.items is not None:
+            others = self.items.drop(columns=table.columns.drop("item"), errors="ignore")
+            table = table.merge(others, "left", "item")
+        return replace(self, items=table, inputs=[*self.inputs, path])
+
+    def exported(self) -> pd.DataFrame:
+        """Every rating, with what it takes to give the same results when read back."""
+        table, reasons = self.ratings.reset_index(drop=True), self.reasons
+        if (table["score"] % 1 == 0).all():
+            table["score"] = table["score"].astype(int)
+        labels = [name for name in LABELS if name in table]
+        if table.duplicated(labels).any():
+            table["repeat"] = table.groupby(labels).cumcount() + 1
+        table[EXCLUDED] = [reasons.get(name, "") for name in table["listener"]]
+        if self.controls:
+            table[CONTROL] = [self.controls.get(name, "") for name in table["system"]]
+        if self.method:
+            table["method"] = self.method.name
+        if self.simulated:
+            table["simulated"] = "yes"
+        if self.synthetic_audio:
+            table["synthetic_audio"] = "yes"
+        scales = {question: scale_text(scale) for question, scale in self.scales.items()}
+        table[SCALE] = table["question"].map(scales) if "question" in table else scales[""]
+        return table

@@ -1,0 +1,27 @@
+"""Which systems are controls and which listeners are flagged, for a study and a file alike."""
+
+from collections.abc import Sequence
+
+from mos_analysis.controls import with_named
+from mos_analysis.screening import Screening
+
+from .options import Options
+
+OPTION_FOR = {"hidden-reference": "--hidden-reference", "anchor": "--mid-anchor"}
+
+
+def chosen_controls(
+    usual: dict[str, str], systems: Sequence[str], options: Options
+) -> dict[str, str]:
+    """`--control none` takes the usual ones away."""
+    others = [name for name in options.controls if name != "none" or name in systems]
+    kept = usual if len(others) == len(options.controls) else {}
+    return with_named(kept, systems, options.hidden_reference, options.mid_anchor, others)
+
+
+def unapplied_notes(screening: Screening) -> list[str]:
+    notes = []
+    for rule, why in screening.not_applied.items():
+        remedy = f" {OPTION_FOR[rule]} names its system." if rule in OPTION_FOR else ""
+        notes.append(f"The screening rule {rule} was not applied: {why}.{remedy}")
+    return notes

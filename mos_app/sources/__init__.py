@@ -1,0 +1,1 @@
+"""Where audio comes from: folders, patterns and tables, resolved into one manifest."""

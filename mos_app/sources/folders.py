@@ -1,0 +1,48 @@
+"""Finds the audio files in a folder. A file's path there, without the extension, is its item."""
+
+import os
+from pathlib import Path
+
+from ..audio.names import composed, is_hidden, is_readable, item_name, looks_like_audio
+from ..errors import counted, listing
+from ..terminal import say_once
+from .found import Found, NothingThere
+
+MOST_NAMED = 200
+
+
+def in_folder(folder: Path) -> list[Found]:
+    found, skipped, visited = [], [], set()
+    for parent, folders, names in os.walk(folder, onerror=_raise, followlinks=True):
+        here = Path(parent)
+        visited.add(here.resolve())
+        folders[:] = sorted(
+            name
+            for name in folders
+            if not is_hidden(name) and (here / name).resolve() not in visited
+        )
+        prefix = "" if here == folder else f"{here.relative_to(folder).as_posix()}/"
+        for name in sorted(name for name in names if not is_hidden(name)):
+            if is_readable(name):
+                found.append(Found(here / name, item_name(prefix + name)))
+            elif looks_like_audio(name):
+                skipped.append(composed(prefix + name))
+    name_skipped(folder, skipped)
+    if not found:
+        has_list = (folder / "wav.scp").is_file()
+        remedy = f"Give {folder / 'wav.scp'} itself" if has_list else "Check the path"
+        raise NothingThere(f"{folder} holds no WAV, FLAC, OGG or MP3 files. {remedy}.")
+    return found
+
+
+def name_skipped(place: object, names: list[str]) -> None:
+    if names:
+        say_once(
+            f"{place}: skipped {counted(len(names), 'file')} that cannot be read: "
+            f"{listing(names, MOST_NAMED)}. Convert them to WAV or FLAC to use them."
+        )
+
+
+def _raise(error: OSError) -> None:
+    """Else a folder that may not be read would pass for an empty one."""
+    raise error

@@ -1,0 +1,103 @@
+"""Files that are listed: in a table of `system,item,path`, or in a Kaldi wav.scp."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from ..audio.names import composed, is_readable, item_name, looks_like_audio
+from ..errors import UserError
+from ..files import read_text
+from ..tables.sheet import UNNAMED, header_with, read_sheet, refuse_near_twins
+from ..terminal import say_once
+from .found import Found, NothingThere
+
+PATH_NAMES = ("path", "filepath", "file", "filename", "wav", "audio")
+ITEM_NAMES = ("item", "utterance", "utt", "uttid", "id")
+# Kaldi runs a line that starts or ends with a bar, reads "-" from its input, and seeks to ":123".
+NOT_A_FILE = re.compile(r"\|.*|.*\||-|.*:\d+(\[.*\])?")
+
+
+class _Row(NamedTuple):
+    number: int
+    path: str
+    item: str
+    system: str
+    attributes: dict[str, str]
+
+
+def in_table(table: Path) -> list[Found]:
+    wanted = "path, and perhaps system, item and attributes."
+    sheet = read_sheet(table, [header_with(name) for name in PATH_NAMES], wanted)
+    path, item, system = sheet.named(*PATH_NAMES), sheet.named(*ITEM_NAMES), sheet.named("system")
+    labels = [name for name in (path, item, system) if name]
+    others = [name for name in sheet.cells if name not in labels and not name.startswith(UNNAMED)]
+    if system:
+        refuse_near_twins(table, sheet.cells[[system]])
+    rows = []
+    for number, cells in zip(sheet.cells.index, sheet.cells.to_dict("records"), strict=True):
+        if blank := [name for name in labels if not cells[name]]:
+            raise UserError(f"{table}, row {number} has no {blank[0]}. Fill it in, or remove it.")
+        file = cells[path].replace("\\", "/")
+        name = cells[item] if item else file.rpartition("/")[2]
+        attributes = {other: cells[other] for other in others}
+        rows.append(_Row(number, file, name, cells[system] if system else "", attributes))
+    return _located(table, rows)
+
+
+def in_kaldi_list(scp: Path) -> list[Found]:
+    rows = []
+    for number, line in enumerate(read_text(scp).splitlines(), start=1):
+        if len(words := line.strip().split(maxsplit=1)) == 1:
+            raise UserError(f"{scp}, row {number} needs an id and then a path. Mend it.")
+        if words:
+            rows.append(_Row(number, words[1], words[0], "", {}))
+    if scp.with_name("segments").exists():
+        say_once(f"{scp}: whole recordings are used, and not the segments beside it.")
+    return _located(scp, rows)
+
+
+def _located(listing: Path, rows: list[_Row]) -> list[Found]:
+    if not rows:
+        raise UserError(f"{listing} lists no files. Check that it is the right one.")
+    for row in rows:
+        _check(listing, row)
+    relative = [row.path for row in rows if not Path(row.path).is_absolute()]
+    base = _base(listing, relative[0]) if relative else listing.parent
+    found = [
+        Found(base / row.path, item_name(row.item), composed(row.system), row.attributes)
+        for row in rows
+    ]
+    missing = [row for row, each in zip(rows, found, strict=True) if not each.path.is_file()]
+    if missing:
+        kind = NothingThere if len(missing) == len(rows) else UserError
+        raise kind(
+            f"{listing}, row {missing[0].number}: there is no file {missing[0].path}. Write paths "
+            "in full, or from the list's own folder."
+        )
+    return found
+
+
+def _check(listing: Path, row: _Row) -> None:
+    place = f"{listing}, row {row.number}"
+    if NOT_A_FILE.fullmatch(row.path):
+        raise UserError(
+            f"{place} is a command or a place in an archive, and is never run. Write that audio "
+            "to a file, and list the file."
+        )
+    if looks_like_audio(row.path) and not is_readable(row.path):
+        raise UserError(f"{place}: {row.path} cannot be read. Convert it to WAV or FLAC.")
+    # Outputs are named after their items.
+    if {"", ".", ".."} & set(re.split(r"[/\\]", row.item)) or re.search(r"\0|^\w:", row.item):
+        raise UserError(f"{place}: the item {row.item!r} cannot be a file's name. Rename it.")
+
+
+def _base(listing: Path, path: str) -> Path:
+    """Where relative paths start. Kaldi's start from the recipe, which lies above its lists."""
+    places = [listing.parent, *listing.absolute().parents[1:], Path()]
+    fitting = {
+        (place / path).resolve(): place for place in places[::-1] if (place / path).is_file()
+    }
+    if len(fitting) > 1:
+        one, other, *_ = fitting
+        raise UserError(f"{listing}: {path} could be {one} or {other}. Write the paths in full.")
+    return next(iter(fitting.values()), listing.parent)

@@ -1,0 +1,128 @@
+"""A place that holds audio, as users write it: a folder, a pattern, a table or a wav.scp."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..audio.names import composed, is_readable, split_suffix
+from ..errors import UserError
+from ..patterns import is_pattern
+from .folders import in_folder
+from .found import Found, NothingThere
+from .pattern_files import by_pattern
+
+Place = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Location:
+    root: Path
+    pattern: str = ""  # below the root
+    name: str = ""  # of its system, if the user gave one
+
+    @classmethod
+    def parse(cls, place: Place, base: Path = Path(), name: str = "") -> "Location":
+        """`[NAME=]PLACE`, from `base`. A path that exists is taken as it stands."""
+        text = os.fspath(place).replace(os.sep, "/")
+        before, equals, after = text.partition("=")
+        is_named = equals and not name and before and "/" not in before and not is_pattern(before)
+        if is_named and not os.path.lexists(base / text.split("/")[0]):
+            name, text = before, after
+        parts = Path(text).parts
+        root = base
+        for place_in_path, part in enumerate(parts):
+            if is_pattern(part) and not os.path.lexists(root / part):
+                return cls(root, "/".join(parts[place_in_path:]), name)
+            root /= _home(part) if place_in_path == 0 else part
+        return cls(root, "", name)
+
+    def __str__(self) -> str:
+        return str(self.root / self.pattern)
+
+    def find(self) -> list[Found]:
+        if not self.root.exists():
+            raise NothingThere(f"{self.root} does not exist. Check the path.")
+        if self.root.is_dir():
+            return by_pattern(self.root, self.pattern) if self.pattern else in_folder(self.root)
+        if is_readable(self.root.name):
+            raise UserError(
+                f"{self.root} is one audio file. Give its folder, or put the pattern in quotes so "
+                "that the shell leaves it alone."
+            )
+        from .lists import in_kaldi_list, in_table
+
+        return in_kaldi_list(self.root) if self.root.suffix == ".scp" else in_table(self.root)
+
+    def written_from(self, folder: Path) -> str:
+        """As study.toml has it."""
+        return "/".join(filter(None, [relative_path(self.root, folder), self.pattern]))
+
+    @property
+    def folder(self) -> Path | None:
+        """The folder, if all that is in it is taken."""
+        return self.root if self.root.is_dir() and not self.pattern else None
+
+    @property
+    def naming_parts(self) -> tuple[str, ...]:
+        """The fixed names along its path. The last is its system's name, unless another has it."""
+        parts = [*Path(os.path.normpath(self.root.absolute())).parts, *self.pattern.split("/")]
+        parts = [part for part in parts if part]
+        if self.root.is_file() or is_readable(parts[-1]):
+            parts[-1] = split_suffix(parts[-1])[0]
+        if self.root.name == "wav.scp":
+            parts.pop()
+        kept = len(parts) - len(self.pattern.split("/")) if self.pattern else len(parts)
+        return (*parts[:kept], *(part for part in parts[kept:] if not is_pattern(part)))
+
+
+def parse_locations(
+    places: Place | Iterable[Place] | Mapping[str, Place], base: Path = Path()
+) -> list[Location]:
+    if isinstance(places, Mapping):
+        return [Location.parse(place, base, name) for name, place in places.items()]
+    if isinstance(places, str | os.PathLike):
+        places = [places]
+    return [Location.parse(place, base) for place in places]
+
+
+def with_names(locations: list[Location]) -> list[Location]:
+    """Each under its last name, with as many before that as it takes to tell them apart."""
+    paths = [location.naming_parts for location in locations]
+    unnamed = [parts for parts, each in zip(paths, locations, strict=True) if not each.name]
+    named = []
+    for location, parts in zip(locations, paths, strict=True):
+        depth = 1
+        if not location.name and unnamed.count(parts) > 1 and location.root.exists():
+            raise UserError(
+                f"{location} is given twice, or cannot be told from another system by its folder. "
+                f'Give each once, under a name of its own, as in "ours={location}".'
+            )
+        while depth < len(parts) and sum(other[-depth:] == parts[-depth:] for other in unnamed) > 1:
+            depth += 1
+        named.append(replace(location, name=composed(location.name or "/".join(parts[-depth:]))))
+    return named
+
+
+def relative_path(target: Path, folder: Path) -> str:
+    """Relative where the two share a folder, so that they can be moved together."""
+    target, folder = target.absolute(), folder.resolve()
+    # A last step that is a link keeps its name, which may be the system's.
+    target = target.resolve() if target.name == ".." else target.parent.resolve() / target.name
+    if target.parts[:2] != folder.parts[:2]:
+        return target.as_posix()
+    return Path(os.path.relpath(target, folder)).as_posix()
+
+
+def relative_file(file: Path, folder: Path) -> str:
+    """The same without touching the disk, for the many files of a manifest."""
+    if file.absolute().anchor != folder.anchor:
+        return file.absolute().as_posix()
+    return os.path.relpath(file, folder).replace(os.sep, "/")
+
+
+def _home(part: str) -> Path:
+    try:
+        return Path(part).expanduser()
+    except RuntimeError:
+        raise UserError(f"{part} is the home of no user here. Write the path in full.") from None

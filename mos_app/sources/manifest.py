@@ -1,0 +1,64 @@
+"""Which file is which: the one record that everything takes its audio from."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+Items = dict[str, Path]  # files by item
+Attributes = Mapping[str, Mapping[str, str]]  # by item, then by name
+SourceRole = Literal["system", "reference", "prompt"]
+
+
+@dataclass(frozen=True)
+class Source:
+    """One file of a manifest, pinned by its content."""
+
+    role: SourceRole
+    system: str
+    item: str
+    path: str
+    digest: str  # empty for a file that listeners do not hear
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """`prompts` are a study's own recordings for the listener checks, by name."""
+
+    systems: Mapping[str, Items]
+    reference: Items = field(default_factory=dict)
+    attributes: Attributes = field(default_factory=dict)
+    prompts: Items = field(default_factory=dict)
+
+    @property
+    def items(self) -> list[str]:
+        """Those that any system has."""
+        return sorted(set().union(*self.systems.values()))
+
+    def files_of(self, role: SourceRole, system: str = "") -> Items:
+        if role == "system":
+            return self.systems.get(system, {})
+        return self.reference if role == "reference" else self.prompts
+
+    def entries(self) -> Iterator[tuple[SourceRole, str, str, Path]]:
+        """Each file with its role, system and item."""
+        for system, files in self.systems.items():
+            for item, path in files.items():
+                yield "system", system, item, path
+        for item, path in self.reference.items():
+            yield "reference", "", item, path
+        for name, path in self.prompts.items():
+            yield "prompt", "", name, path
+
+    def only(self, items: Collection[str]) -> "Manifest":
+        ordered = sorted(items)
+
+        def kept(files: Items) -> Items:
+            return {item: files[item] for item in ordered if item in files}
+
+        return Manifest(
+            {system: kept(files) for system, files in self.systems.items()},
+            kept(self.reference),
+            {item: self.attributes[item] for item in ordered if item in self.attributes},
+            self.prompts,
+        )

@@ -1,0 +1,235 @@
+"""From locations to a manifest."""
+
+import os
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..errors import UserError, listing
+from ..patterns import Parsed, full_item, telling_attributes
+from ..terminal import say_once
+from .found import Found, NothingThere
+from .location import Location, with_names
+from .manifest import Attributes, Items, Manifest
+from .matching import by_affix, by_key, without_role
+
+REFERENCE_NAMES = ("reference", "clean", "ref")
+
+Files = dict[str, Found]  # by item
+
+
+@dataclass(frozen=True)
+class Known:
+    """What a study has settled: its items, and which file was which. No new file unsettles that."""
+
+    items: Collection[str] = ()
+    item_by_path: Mapping[str, str] = field(default_factory=dict)  # for the systems' files
+    reference_paths: Mapping[str, str] = field(default_factory=dict)  # by item
+
+    def item_of(self, found: Found) -> str | None:
+        return self.item_by_path.get(normalised(found.path)) if self.item_by_path else None
+
+
+UNKNOWN = Known()
+
+
+def resolve(
+    systems: Sequence[Location],
+    reference: Location | None = None,
+    known: Known = UNKNOWN,
+    *,
+    names: Collection[str] = (),
+    skip_absent: bool = False,
+) -> Manifest:
+    """Every file that the locations hold, whether or not all systems have its item.
+
+    `names` are what the items should be called, if something else says so, as transcripts do.
+    """
+    by_path = {normalised(each.path): each for each in (_one_set(reference) if reference else [])}
+    found = _by_system(systems, set(by_path), skip_absent)
+    telling = _telling(found.values())
+    files = {system: _by_item(each, telling, known) for system, each in found.items()}
+    listed = list(by_path.values())
+    references = _by_item(listed, _telling([listed]), Known(known.items))
+    names = known.items or names or _item_names(files, references)
+    files = {system: _renamed(system, each, names, known) for system, each in files.items()}
+
+    items = set(known.items).union(*files.values())
+    pinned = {
+        item: by_path[path] for item, path in known.reference_paths.items() if path in by_path
+    }
+    stems = {item: found.item for each in files.values() for item, found in each.items() if telling}
+    matched = _matched(reference, references, items - pinned.keys(), stems) | pinned
+    used = {each.path for each in matched.values()}
+    if (
+        used
+        and not known.items
+        and (unused := [n for n, f in references.items() if f.path not in used])
+    ):
+        say_once(
+            f"No system has these items of {reference}, so they are left out: {listing(unused)}."
+        )
+    return Manifest(
+        {system: _paths(each) for system, each in files.items()},
+        _paths(matched),
+        _attributes([*files.values(), matched]),
+    )
+
+
+def find_items(location: Location, like: Collection[str] = ()) -> Items:
+    """One set of files, such as the air channel. With `like`, those that go with these items."""
+    found = _one_set(location)
+    files = _by_item(found, _telling([found]), UNKNOWN)
+    return _paths(_matched(location, files, set(like), {}) if like else files)
+
+
+def require_items(files: Items, place: object, wanted: Iterable[str], why: str) -> None:
+    if missing := [item for item in wanted if item not in files]:
+        raise UserError(f"{place} lacks {listing(missing)}. {why}")
+
+
+def normalised(path: Path) -> str:
+    return os.path.abspath(path)  # noqa: PTH100 - unlike resolve(), it does not touch the disk
+
+
+def _paths(files: Files) -> Items:
+    return {item: files[item].path for item in sorted(files)}
+
+
+def _one_set(location: Location) -> list[Found]:
+    found = location.find()
+    systems = dict.fromkeys(each.system for each in found)
+    chosen = [name for name in systems if len(systems) == 1 or name.lower() in REFERENCE_NAMES]
+    if len(chosen) != 1:
+        raise UserError(
+            f"{location} holds several systems ({listing(systems)}), where one set of files is "
+            "needed. Give that one alone."
+        )
+    return [each for each in found if each.system == chosen[0]]
+
+
+def _by_system(
+    locations: Sequence[Location], reference: set[str], skip_absent: bool
+) -> dict[str, list[Found]]:
+    found = [(location, _files_at(location, skip_absent)) for location in locations]
+    # Absent locations count here too, so that the others keep the names that they had.
+    single = [location for location, files in found if not files or not files[0].system]
+    names = {
+        location: named.name for location, named in zip(single, with_names(single), strict=True)
+    }
+    systems: dict[str, list[Found]] = defaultdict(list)
+    for location, files in found:
+        if files and location in names:
+            if names[location] in systems:
+                raise UserError(f"Two systems are named {names[location]}. Name them apart.")
+            systems[names[location]] = files
+            continue
+        prefix = f"{location.name}/" if location.name else ""
+        # A system given by itself may be the reference, but a pattern's catch is not meant so.
+        for each in (each for each in files if normalised(each.path) not in reference):
+            systems[prefix + each.system].append(each)
+    if locations and not systems and not skip_absent:
+        raise UserError(f"{locations[0]} holds only the reference's files. Check the pattern.")
+    return systems
+
+
+def _files_at(location: Location, skip_absent: bool) -> list[Found]:
+    try:
+        return location.find()
+    except NothingThere:
+        if skip_absent:
+            return []
+        raise
+
+
+def _telling(sets: Iterable[list[Found]]) -> list[str]:
+    return telling_attributes(
+        Parsed(str(number), each.item, each.attributes)
+        for number, files in enumerate(sets)
+        for each in files
+        if each.attributes
+    )
+
+
+def _by_item(found: list[Found], telling: list[str], known: Known) -> Files:
+    files: Files = {}
+    for each in found:
+        if item := known.item_of(each):
+            files[item] = each
+            continue
+        own = [name for name in telling if name in each.attributes]
+        item = full_item(Parsed("", each.item, each.attributes), own) if own else each.item
+        if files.setdefault(item, each).path != each.path and not known.items:
+            raise UserError(
+                f"{files[item].path} and {each.path} are the same item, {item}. Keep one, or make "
+                "a pattern's {item} cover what parts them."
+            )
+    return files
+
+
+def _item_names(systems: Mapping[str, Files], references: Files) -> Collection[str]:
+    """The reference's names if they fit, and else the shortest: outputs gain endings."""
+    plainest = min(systems.values(), key=lambda files: sum(map(len, files)) / len(files))
+    if not references.keys().isdisjoint(plainest):
+        return plainest.keys() | references.keys()
+    names = set(without_role(references))
+    if names and any(by_affix(files.keys(), names) for files in systems.values()):
+        return names
+    return plainest.keys()
+
+
+def _renamed(system: str, files: Files, names: Collection[str], known: Known) -> Files:
+    names = set(names)
+    pinned = {item for item, each in files.items() if known.item_of(each)}
+    loose = files.keys() - pinned
+    if loose <= names or names <= pinned:
+        return files
+    renames = by_affix(loose, names - pinned)
+    if not renames:
+        by_id = by_key(loose, names - pinned)
+        is_one_to_one = len(set(by_id.values())) == len(by_id)
+        renames = {name: item for item, name in by_id.items()} if is_one_to_one else {}
+    if changed := sorted(name for name, item in renames.items() if name != item):
+        say_once(
+            f"{system}: matched names like {files[changed[0]].path.name} to {renames[changed[0]]}."
+        )
+    kept = {name: each for name, each in files.items() if name not in renames}
+    return kept | {item: files[name] for name, item in renames.items()}
+
+
+def _matched(
+    location: Location | None, files: Files, items: set[str], stems: Mapping[str, str]
+) -> Files:
+    """The file that goes with each item. One may serve several, as a clean sentence does for each
+    SNR: `stems` has each item's name without such attributes."""
+    if not files or not items:
+        return {}
+    by_item = {item: name for name, item in by_affix(files.keys(), items).items()}
+    if stems and len(by_item) < len(items):
+        by_stem = {stem: name for name, stem in by_affix(files.keys(), set(stems.values())).items()}
+        by_item = {
+            item: by_stem[stems[item]] for item in items if stems.get(item) in by_stem
+        } | by_item
+    if len(by_item) < len(items):
+        by_item = by_key(files.keys(), items) | by_item
+    if changed := min((item for item, name in by_item.items() if item != name), default=None):
+        say_once(
+            f"{location}: matched names like {files[by_item[changed]].path.name} to {changed}."
+        )
+    return {item: files[name] for item, name in by_item.items()}
+
+
+def _attributes(sets: list[Files]) -> Attributes:
+    """One that differs between an item's files, such as a checkpoint, is not the item's."""
+    attributes: dict[str, dict[str, str]] = defaultdict(dict)
+    of_files = set()
+    for files in sets:
+        for item, each in files.items():
+            for name, value in each.attributes.items():
+                if value and attributes[item].setdefault(name, value) != value:
+                    of_files.add(name)
+    return {
+        item: {name: value for name, value in each.items() if name not in of_files}
+        for item, each in attributes.items()
+    }

@@ -1,0 +1,190 @@
+"""From settings and source files to a design, and its stimuli on disk."""
+
+import hashlib
+import math
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from mos_analysis.objective.level import floor_depth_db
+from mos_analysis.ratings import MAX_SYSTEMS
+
+from ..audio.io import Audio, Header, bare_wav, read_audio, read_header
+from ..batch.score import score_files
+from ..design.catalogue import Stimulus
+from ..design.design import Design
+from ..design.grid import Grid
+from ..design.session_layout import plan_layout
+from ..design.settings import Experiment
+from ..errors import UserError, counted, listing
+from ..files import sha256, write_whole
+from ..methods import Method, method_named
+from ..sources.location import relative_file
+from ..sources.manifest import Manifest, Source
+from ..terminal import say
+from .sounds import SAME_LENGTH_S, Sounds
+
+PEAK_DBFS = -1.0  # room for the peaks that a browser's resampling adds
+LOWEST_LEVEL_DBOV = -45.0
+LONGEST_CLIP_S = 120
+RANKED_ITEMS = 3
+
+Headers = dict[Path, Header]
+
+
+@dataclass(frozen=True)
+class Rendered:
+    stimuli: list[Stimulus]
+    digests: dict[Path, str]  # of the source files that went into them
+    peak_db: float  # the highest, over the speech level
+    peakiest: str
+
+
+def draft_design(
+    experiment: Experiment, sources: Manifest, headers: Headers | None = None
+) -> Design:
+    """The design as far as the files' headers tell it, which is enough to check a new study."""
+    method, systems, items = method_named(experiment.method), list(sources.systems), sources.items
+    if len(systems) > MAX_SYSTEMS:
+        raise UserError(
+            f"There are {len(systems):,} systems, and a report takes at most {MAX_SYSTEMS}. "
+            "Split them into several studies."
+        )
+    headers = headers or _headers(sources)
+    controls = _controls(method, sources, headers)
+    method.check_systems(systems, list(controls))
+    sets = [*sources.systems.values(), sources.reference if method.needs_reference else {}]
+    played = [headers[path] for files in sets for path in files.values()]
+    clip_s = float(np.mean([header.seconds for header in played]))
+    conditions = method.conditions([*sorted(systems), *controls])
+    return Design(
+        experiment=experiment,
+        instructions=experiment.instructions or method.instructions,
+        questions=experiment.worded_questions(),
+        systems=systems,
+        added_systems=list(controls),
+        control_kinds=controls,
+        items=items,
+        attributes={item: dict(each) for item, each in sources.attributes.items() if each},
+        stored_grid=Grid.shuffled(items, conditions, experiment.seed),
+        layout=plan_layout(experiment, [*systems, *controls], len(items), clip_s),
+        rate=max(header.rate for header in played),
+        level_dbov=experiment.level_dbov,
+    )
+
+
+def prepare(
+    study: Path, experiment: Experiment, sources: Manifest
+) -> tuple[Design, list[Stimulus]]:
+    headers = _headers(sources)
+    design = draft_design(experiment, sources, headers)
+    _mention_oddities(sources, headers)
+    rendered = render(study, design, sources)
+    if design.level_dbov + rendered.peak_db > PEAK_DBFS:
+        for stimulus in rendered.stimuli:
+            stimulus.path(study).unlink(missing_ok=True)
+        design = design.model_copy(update={"level_dbov": _lowered_level(design, rendered)})
+        rendered = render(study, design, sources)
+    ranked = design.systems
+    if design.layout.practice and len(design.grid.conditions) > 1:
+        ranked = _worst_first(sources)
+    home = study.resolve()
+    pinned = [
+        Source(role, system, item, relative_file(path, home), rendered.digests.get(path, ""))
+        for role, system, item, path in sources.entries()
+    ]
+    return design.model_copy(update={"systems": ranked, "sources": pinned}), rendered.stimuli
+
+
+def render(study: Path, design: Design, sources: Manifest) -> Rendered:
+    """Write each sound that does not clip."""
+    stimuli: list[Stimulus] = []
+    highest, sounds, digest_of = (-math.inf, ""), Sounds(design, sources), cache(sha256)
+    for sound in sounds:
+        peak_db = 20 * math.log10(np.abs(sound.samples).max())
+        highest = max(highest, (peak_db, str(sound.source or f"A clip made from {sound.item}")))
+        if design.level_dbov + peak_db > PEAK_DBFS:
+            continue
+        audio = Audio(sound.samples * 10 ** (design.level_dbov / 20), design.rate)
+        content = bare_wav(audio)
+        stimulus = Stimulus(
+            id=len(stimuli) + 1,
+            role=sound.role,
+            item=sound.item,
+            system=sound.system,
+            digest=hashlib.sha256(content).hexdigest(),
+            source_digest=digest_of(sound.source) if sound.source else None,
+            seconds=audio.seconds,
+            answer=sound.answer,
+        )
+        write_whole(stimulus.path(study), content)
+        stimuli.append(stimulus)
+    return Rendered(stimuli, {path: digest_of(path) for path in sounds.files_read}, *highest)
+
+
+def _headers(sources: Manifest) -> Headers:
+    headers = {path: read_header(path) for *_, path in sources.entries()}
+    for path, header in headers.items():
+        if header.seconds > LONGEST_CLIP_S:
+            raise UserError(
+                f"{path} lasts {header.seconds:.0f} s, and a trial may last {LONGEST_CLIP_S} s. "
+                "Cut it into sentences."
+            )
+    return headers
+
+
+def _controls(method: Method, sources: Manifest, headers: Headers) -> dict[str, str]:
+    rates = [headers[path].rate for path in sources.reference.values()]
+    controls = method.controls(min(rates)) if rates else {}
+    if taken := [name for name in controls if name in sources.systems]:
+        raise UserError(
+            f"The method {method.name} adds its own {taken[0]!r}. Leave that system out, or "
+            "rename it."
+        )
+    return controls
+
+
+def _mention_oddities(sources: Manifest, headers: Headers) -> None:
+    if stereo := sum(header.channels > 1 for header in headers.values()):
+        say(f"Mixing {counted(stereo, 'file')} with several channels down to one.")
+    uneven = []
+    for item in sources.items:
+        seconds = [headers[files[item]].seconds for files in sources.systems.values()]
+        if max(seconds) - min(seconds) > SAME_LENGTH_S:
+            uneven.append(item)
+    if uneven:
+        say(
+            f"The systems' files differ in length for {listing(uneven)}. Check that none is "
+            "cut off."
+        )
+
+
+def _lowered_level(design: Design, rendered: Rendered) -> float:
+    level = math.floor(10 * (PEAK_DBFS - rendered.peak_db)) / 10
+    if level < LOWEST_LEVEL_DBOV:
+        raise UserError(
+            f"{rendered.peakiest} peaks {rendered.peak_db:.0f} dB above its speech, so the study "
+            "would have to be too quiet to hear. Remove the click from it, or take the item out."
+        )
+    say(
+        f"{rendered.peakiest} would clip at {design.level_dbov:g} dBov, so all plays at "
+        f"{level:g} dBov."
+    )
+    return level
+
+
+def _worst_first(sources: Manifest) -> list[str]:
+    """A rough order from a few items, only so that practice can span the range."""
+    items = sources.items
+    sample = sources.only(items[:: math.ceil(len(items) / RANKED_ITEMS)])
+    totals = dict.fromkeys(sample.systems, 0.0)
+    if sample.reference:
+        for row in score_files(sample, ["pesq_nb"]):
+            totals[str(row["system"])] += float(np.nan_to_num(float(row["pesq_nb"])))
+    else:
+        for system, files in sample.systems.items():
+            clips = map(read_audio, files.values())
+            totals[system] = sum(floor_depth_db(clip.samples, clip.rate) for clip in clips)
+    return sorted(totals, key=totals.__getitem__)

@@ -1,0 +1,148 @@
+"""The rows that say who has a seat and which cells they hold. The rules are in `panel`."""
+
+import json
+import secrets
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from ..design.allocation import Turn
+from ..design.grid import Cell
+from ..design.steps import Step
+from .database import Database, StoreUnavailable
+from .schema import answers, cells, listeners, sessions, steps, study, tickets
+
+_EARLIEST = (
+    sa.select(cells.c.due, cells.c.taken, cells.c.item)
+    .where(cells.c.condition == sa.bindparam("condition"))
+    .order_by(cells.c.due)
+    .limit(sa.bindparam("count"))
+)
+_MOVE = sa.update(cells).where(cells.c.id == sa.bindparam("cell"))
+
+
+@dataclass(frozen=True)
+class Seats:
+    state: str  # of the study: open, paused or closed
+    joined: int  # ever
+    taken: int
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """An invitation code or a Prolific id. `listener` is whoever has used it."""
+
+    known: bool
+    listener: int | None
+
+
+@contextmanager
+def reading_roster(database: Database) -> Iterator["Roster"]:
+    with database.reading() as connection:
+        yield Roster(connection)
+
+
+@contextmanager
+def changing_roster(database: Database, edition: int) -> Iterator["Roster"]:
+    """One transaction. Whoever else would change the roster waits until it ends."""
+    with database.writing() as connection:
+        if connection.scalar(sa.select(study.c.edition).with_for_update()) != edition:
+            raise StoreUnavailable("The study was prepared anew. Restart this server.")
+        yield Roster(connection, locks=True)
+
+
+class Roster:
+    def __init__(self, connection: sa.Connection, locks: bool = False) -> None:
+        self._run, self._locks = connection.execute, locks
+
+    def seats(self) -> Seats:
+        return Seats(*self._run(sa.select(study.c.state, study.c.joined, study.c.seats)).one())
+
+    def change_seats(self, change: int) -> None:
+        self._run(sa.update(study).values(seats=study.c.seats + change))
+
+    def has_session(self, session: str) -> bool:
+        return bool(self._run(sa.select(sessions).where(sessions.c.digest == session)).first())
+
+    def add_session(self, session: str, listener: int) -> None:
+        self._run(sa.insert(sessions), {"digest": session, "listener_id": listener})
+
+    def ticket(self, kind: str, code: str) -> Ticket:
+        query = sa.select(tickets.c.listener_id).filter_by(kind=kind, code=code)
+        row = self._run(query).first()
+        return Ticket(row is not None, row.listener_id if row else None)
+
+    def use_ticket(self, kind: str, code: str, listener: int) -> None:
+        used = sa.update(tickets).filter_by(kind=kind, code=code).values(listener_id=listener)
+        if not self._run(used).rowcount:
+            self._run(sa.insert(tickets), {"kind": kind, "code": code, "listener_id": listener})
+
+    def idle_since(self, moment: float) -> list[int]:
+        idle = (listeners.c.state == "active") & (listeners.c.opened_at < moment)
+        return list(self._run(self._locking(sa.select(listeners.c.id).where(idle))).scalars())
+
+    def state_of(self, listener: int) -> str | None:
+        return self._run(
+            self._locking(sa.select(listeners.c.state).filter_by(id=listener))
+        ).scalar()
+
+    def set_state(self, listener: int, state: str) -> None:
+        self._run(sa.update(listeners).filter_by(id=listener).values(state=state))
+
+    def add_listener(self, listener: int, plan: Sequence[Step], now: float) -> None:
+        self._run(sa.update(study).values(joined=listener, seats=study.c.seats + 1))
+        start = {"position": 0, "volume_misses": 0, "consented_at": now, "opened_at": now}
+        self._run(
+            sa.insert(listeners), {"id": listener, "state": "active", "steps": len(plan), **start}
+        )
+        rows = [
+            {
+                "listener_id": listener,
+                "position": position,
+                "token": secrets.token_hex(16),
+                "kind": step.kind,
+                "number": step.number,
+                "cell_id": step.cell,
+                "plan": json.dumps(
+                    {"clips": step.clips, "asks": step.asks, "total": step.total},
+                    separators=(",", ":"),
+                ),
+            }
+            for position, step in enumerate(plan)
+        ]
+        self._run(sa.insert(steps), rows)
+
+    def erase(self, listener: int) -> None:
+        """Delete all that is known of a listener, but that a listener of this number withdrew."""
+        for table in (answers, steps, sessions):
+            self._run(sa.delete(table).filter_by(listener_id=listener))
+        self._run(sa.delete(tickets).filter_by(listener_id=listener, kind="prolific"))
+        blank = dict.fromkeys(("consented_at", "opened_at", "decision", "reason"))
+        zero = dict.fromkeys(("position", "steps", "volume_misses"), 0)
+        self._run(
+            sa.update(listeners).filter_by(id=listener).values(state="withdrawn", **blank, **zero)
+        )
+
+    def cell_ids_of(self, listener: int, *, answered: bool) -> list[int]:
+        before = steps.c.position < listeners.c.position
+        query = sa.select(steps.c.cell_id).join(listeners).where(listeners.c.id == listener)
+        query = query.where(steps.c.kind == "test", before if answered else ~before)
+        return list(self._run(query).scalars())
+
+    def earliest_turns(self, condition: int, count: int) -> list[Turn]:
+        rows = self._run(_EARLIEST, {"condition": condition, "count": count})
+        return [Turn(due, taken, Cell(item, condition)) for due, taken, item in rows]
+
+    def turns(self, cell_ids: Collection[int]) -> dict[int, Turn]:
+        rows = self._run(sa.select(cells).where(cells.c.id.in_(cell_ids)))
+        return {row.id: Turn(row.due, row.taken, Cell(row.item, row.condition)) for row in rows}
+
+    def save_turns(self, turns: Mapping[int, Turn]) -> None:
+        self._run(
+            _MOVE, [{"cell": id_, "taken": t.taken, "due": t.due} for id_, t in turns.items()]
+        )
+
+    def _locking(self, query: sa.Select) -> sa.Select:
+        return query.with_for_update() if self._locks else query

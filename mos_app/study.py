@@ -1,0 +1,226 @@
+"""The one way to work with a study, for scripts, the command line and the web app alike."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from .design.session_layout import describe_length
+from .design.settings import Settings
+from .errors import UserError
+from .sources.location import Place
+from .sources.selection import summary
+from .stimuli.prepare import draft_design
+from .store import record
+from .study_folder.copies import back_up
+from .study_folder.current_sources import fresh_sources
+from .study_folder.new_study import Draft, Systems, write_new_study
+from .study_folder.settings_file import FILE_NAME, load_settings
+from .study_folder.stored_study import NotStarted, StoredStudy, open_as_stored, open_to_serve
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from flask import Flask
+
+    from .results.options import Options
+    from .results.sections import Results
+
+# Methods import the analysis and the web app when they need them, since each takes seconds.
+
+MOST_REASON_LETTERS = 500
+
+
+class Study:
+    """A listening test in a folder. Get one from `Study.create` or `Study.open`.
+
+    Each call reads the folder afresh. After `start`, the database stays open until `close`.
+    """
+
+    def __init__(self, folder: Path, draft: Draft | None = None) -> None:
+        self.folder, self._draft = folder, draft
+        self._started: StoredStudy | None = None
+
+    @classmethod
+    def create(
+        cls,
+        folder: Place,
+        systems: Systems,
+        reference: Place | None = None,
+        *,
+        crowd: bool = False,
+        sample: int | None = None,
+        **settings: Any,
+    ) -> Self:
+        """Check the audio and write study.toml, with any of its `settings`.
+
+        `systems` are folders, patterns or tables, in a list or by name in a dict. `crowd` turns on
+        all listener checks. `sample` draws that many items, evenly over their attributes.
+        """
+        chosen = {"reference": reference, **settings}
+        return cls(Path(folder), write_new_study(Path(folder), systems, chosen, crowd, sample))
+
+    @classmethod
+    def open(cls, folder: Place) -> Self:
+        path = Path(folder)
+        study = cls(path.parent if path.name == FILE_NAME else path)
+        load_settings(study.folder)
+        return study
+
+    def __repr__(self) -> str:
+        return f"Study.open({os.fspath(self.folder)!r})"
+
+    @property
+    def settings(self) -> Settings:
+        return self._started.settings if self._started else load_settings(self.folder)
+
+    def describe(self) -> str:
+        """The systems and items that study.toml leads to, and how long a session takes."""
+        draft = self._draft
+        if draft is None:
+            manifest = fresh_sources(self.settings, self.folder)
+            draft = Draft(manifest, draft_design(self.settings.experiment, manifest))
+        length = describe_length(draft.design.layout, len(draft.design.grid))
+        return "\n".join([*summary(draft.manifest), length])
+
+    # Running it
+
+    def start(self, *, simulated: bool = False) -> StoredStudy:
+        """Prepare what is missing, and keep the study open for listeners."""
+        self._started = self._started or open_to_serve(self.folder, simulated=simulated)
+        return self._started
+
+    def close(self) -> None:
+        if self._started:
+            self._started.database.close()
+        self._started = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def app(self) -> "Flask":
+        """The test as a WSGI application."""
+        from .web.app import create_app
+
+        return create_app(self)
+
+    def serve(
+        self, host: str = "127.0.0.1", port: int = 8000, prefix: str = "", proxy: str | None = None
+    ) -> None:
+        """Print the addresses, and serve the test until Ctrl+C."""
+        from .web.launch import serve
+
+        with self:
+            serve(self, host, port, prefix, proxy)
+
+    def rehearse(self, out: Place, listeners: int = 12) -> "Results":
+        """Let simulated listeners take a throwaway copy, and write their report to `out`."""
+        from .rehearsal.run import rehearse
+
+        return rehearse(self, listeners, Path(out))
+
+    def invite(self, count: int = 1, url: str = "http://127.0.0.1:8000") -> list[str]:
+        """New single-use links."""
+        if self.settings.recruiting != "invitations":
+            raise UserError(f'Set recruiting = "invitations" in {self.folder / FILE_NAME} first.')
+        with self._stored(prepare=True) as stored:
+            codes = record.invite(stored.database, count)
+        return [f"{url.rstrip('/')}/?invite={code}" for code in codes]
+
+    def set_state(self, state: str) -> None:
+        """One of "open", "paused" (those under way may finish) or "closed"."""
+        if state not in ("open", "paused", "closed"):
+            raise UserError(f"A study is open, paused or closed, not {state!r}.")
+        with self._stored(prepare=True) as stored:
+            record.set_state(stored.database, state)
+
+    def exclude(self, listener: str | int, reason: str) -> None:
+        """Leave a listener, such as "L007", out of the results. The reason is never published."""
+        self._decide(listener, "exclude", reason)
+
+    def restore(self, listener: str | int, reason: str) -> None:
+        """Keep a listener in the results, whatever the screening says."""
+        self._decide(listener, "restore", reason)
+
+    def backup(self, out: Place) -> "Study":
+        """A consistent copy, even while the study runs."""
+        with self._stored() as stored:
+            back_up(stored, Path(out))
+        return Study(Path(out))
+
+    # Its results
+
+    def ratings(self) -> "pd.DataFrame":
+        """Every rating, as in ratings.csv. `mos_analysis.analyse` takes it as it is."""
+        import pandas as pd
+
+        from .results.from_study import ratings_of_study
+        from .results.options import Options
+
+        try:
+            with self._stored() as stored:
+                return ratings_of_study(stored, Options()).exported()
+        except NotStarted:
+            return pd.DataFrame(columns=["listener", "item", "system", "score"])
+
+    def results(self, options: "Options | None" = None, *, objective: bool = True) -> "Results":
+        """The analysis, with nothing written. Its `tables()` are those of the report."""
+        from .results.load import load_study
+        from .results.options import Options
+        from .results.sections import analyse_ratings
+
+        options = options or Options()
+        with self._stored() as stored:
+            rating_set = load_study(stored, options, objective=objective)
+        return analyse_ratings(rating_set, options)
+
+    def report(
+        self,
+        out: Place,
+        *,
+        screen: Sequence[str] | None = None,
+        items: Place | None = None,
+        scores: Place | None = None,
+        **options: Any,
+    ) -> "Results":
+        """Write the report. The keywords are the options of `mos report`, as `Options` has them."""
+        from .report.report_files import write_report
+        from .results.options import Options
+
+        chosen = Options(
+            rules=[screen] if isinstance(screen, str) else screen,
+            items=Path(items) if items else None,
+            scores=Path(scores) if scores else None,
+            **options,
+        )
+        results = self.results(chosen)
+        write_report(results, Path(out))
+        return results
+
+    @contextmanager
+    def _stored(self, prepare: bool = False) -> Iterator[StoredStudy]:
+        """A study is prepared here only if it never was, since a server may be running it."""
+        if self._started:
+            yield self._started
+            return
+        try:
+            stored = open_as_stored(self.folder)
+        except NotStarted:
+            if not prepare:
+                raise
+            stored = open_to_serve(self.folder)
+        with stored:
+            yield stored
+
+    def _decide(self, listener: str | int, decision: str, reason: str) -> None:
+        reason = " ".join(reason.replace("\0", "").split())[:MOST_REASON_LETTERS]
+        if not reason:
+            raise UserError("Give a reason. It is for your own record, and is never published.")
+        digits = "".join(filter(str.isdecimal, str(listener)))
+        with self._stored() as stored:
+            number = int(digits) if 0 < len(digits) < 10 else 0
+            if not record.decide(stored.database, number, decision, reason):
+                raise UserError(f"{self.folder} has no listener {listener}.")

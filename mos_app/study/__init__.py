@@ -1,1 +1,0 @@
-"""What a study is: its settings, stimuli, and the trials that each listener gets."""

@@ -1,0 +1,129 @@
+"""Writes a new study.toml."""
+
+import secrets
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from ..design.design import Design
+from ..design.settings import Checks, Settings
+from ..errors import UserError
+from ..files import write_whole
+from ..methods import all_methods, method_named
+from ..sources.location import Location, Place, parse_locations
+from ..sources.manifest import Attributes, Manifest
+from ..sources.resolve import resolve
+from ..sources.selection import sample_items, without_twins
+from ..stimuli.prepare import draft_design
+from .current_sources import complete_items
+from .settings_file import FILE_NAME, checked_settings
+
+SHOWN_DEFAULTS = ("title", "method", "labels", "order", "trials_per_listener")
+PLACES = ("reference", "prompts", "items")
+COMMENTS = {
+    "title": "Listeners see the title, so keep system names out of it.",
+    "labels": (
+        '"quality" (P.800: Excellent to Bad) or "impairment" (Imperceptible to Very annoying).'
+    ),
+    "order": '"shuffled", or "by-item": items shuffled, then the systems within each item.',
+    "trials_per_listener": 'A number, "all", or "auto": all, unless that takes over 30 minutes.',
+    "seed": "Decides each listener's order.",
+    "systems": "Folders, patterns or tables of files, relative to this file.",
+    "reference": "Clean recordings of the same items.",
+    "common_items": "Leave out the items that a system lacks.",
+    "use_items": "Only these items are in the study.",
+    "items": "A table of the items, to break the results down by its columns.",
+    "synthetic_audio": "Says so to listeners and in the report.",
+    "checks": "Listener checks. Their results feed the screening.",
+}
+
+Systems = Place | Iterable[Place] | Mapping[str, Place]
+
+
+@dataclass(frozen=True)
+class Draft:
+    """What a study will be once it is prepared."""
+
+    manifest: Manifest
+    design: Design
+
+
+def write_new_study(
+    folder: Path, systems: Systems, chosen: Mapping[str, Any], crowd: bool, sample: int | None
+) -> Draft:
+    """Check the audio, and write the study. Places are given from the working folder."""
+    path = folder / FILE_NAME
+    if path.exists():
+        raise UserError(f"{path} exists. Edit it, or give the new study another folder.")
+    locations = parse_locations(systems)
+    places = {name: Location.parse(chosen[name]) for name in PLACES if chosen.get(name)}
+    for location in [*locations, *places.values()]:
+        if location.folder and folder.resolve().is_relative_to(location.folder.resolve()):
+            raise UserError(f"{folder} is inside the input {location}. Put the study elsewhere.")
+
+    values = {name: Settings.model_fields[name].default for name in SHOWN_DEFAULTS}
+    values |= {"seed": secrets.randbelow(10**9), "systems": written_systems(locations, folder)}
+    values |= {name: value for name, value in chosen.items() if value is not None}
+    values |= {name: location.written_from(folder) for name, location in places.items()}
+    if crowd:
+        values["checks"] = dict.fromkeys(Checks.model_fields, True) | dict(values.get("checks", {}))
+    settings = checked_settings(values, path)
+
+    manifest = complete_items(resolve(locations, places.get("reference")), settings)
+    attributes = _attributes(manifest, places.get("items"))
+    if sample:
+        items = sample_items(manifest, attributes, sample, settings.seed)
+        settings = checked_settings(values | {"use_items": items}, path)
+        manifest = manifest.only(items)
+    manifest = without_twins(manifest)
+    design = draft_design(settings.experiment, manifest)
+    write_whole(path, _as_toml(settings, [*values, "use_items"]))
+    return Draft(manifest, design)
+
+
+def written_systems(locations: list[Location], folder: Path) -> list[str] | dict[str, str]:
+    if all(each.name for each in locations) and len({each.name for each in locations}) == len(
+        locations
+    ):
+        return {each.name: each.written_from(folder) for each in locations}
+    return [f"{each.name}={each.written_from(folder)}".removeprefix("=") for each in locations]
+
+
+def _attributes(manifest: Manifest, table: Location | None) -> Attributes:
+    if table is None:
+        return manifest.attributes
+    from ..importers.side_tables import read_items
+
+    listed = read_items(table.root, manifest.items).set_index("item").to_dict("index")
+    return {item: {**manifest.attributes.get(item, {}), **listed[item]} for item in manifest.items}
+
+
+def _as_toml(settings: Settings, order: list[str]) -> str:
+    values = settings.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+    if not method_named(settings.method).other_labels:
+        del values["labels"]
+    comments = COMMENTS | {"method": f"One of: {', '.join(all_methods())}."}
+    entries = []
+    for name in dict.fromkeys(name for name in order if name in values):
+        entry = tomlkit.dumps({name: laid_out(name, values[name])})
+        entries.append(
+            (entry.startswith("["), f"# {comments[name]}\n{entry}" if name in comments else entry)
+        )
+    # Whatever follows a [table] line belongs to that table, so the tables go last.
+    entries.sort(key=lambda each: each[0])
+    return "\n".join(
+        ["# The first rating freezes the audio and the design.\n", *(text for _, text in entries)]
+    )
+
+
+def laid_out(name: str, value: Any) -> Any:
+    if name == "use_items":
+        return tomlkit.item(value).multiline(True)
+    if name == "systems" and isinstance(value, dict):
+        table = tomlkit.inline_table()
+        table.update(value)
+        return table
+    return value

@@ -1,0 +1,58 @@
+"""Objective scores of the audio that a study's listeners rated."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..batch.cache import CACHE_FOLDER, Cache, key_of
+from ..batch.score import SCORES_VERSION, Row, chosen_metrics, score_files
+from ..errors import counted
+from ..files import sha256
+from ..sources.manifest import Items, Manifest
+from .current_sources import reachable_sources
+from .stored_study import StoredStudy
+
+KEPT_SCORES = ".mos-scores"  # the last report's, for when the reference is out of reach
+
+
+@dataclass(frozen=True)
+class StudyScores:
+    rows: list[Row]
+    notes: list[str]
+
+
+def objective_scores(study: StoredStudy, metrics: Sequence[str]) -> StudyScores:
+    if not study.settings.reference and not metrics:
+        return StudyScores([], [])
+    today, _ = reachable_sources(study.settings, study.folder, study.design)
+    kept = Cache(study.folder / KEPT_SCORES)
+    key = key_of(SCORES_VERSION, [each.digest for each in study.record.catalogue.by_id.values()])
+    if study.settings.reference and not today.reference:
+        rows = kept.get(key) or []
+        so = "objective scores are the last report's" if rows else "there are no objective scores"
+        return StudyScores(rows, [f"The reference was not found, so {so}."])
+    files, replaced = _rated_files(study, today)
+    rated = Manifest(files, today.reference).only(study.design.items)
+    names = chosen_metrics(rated.reference, metrics)
+    rows = score_files(rated, names, cache_folder=study.folder / CACHE_FOLDER)
+    kept.put(key, rows)
+    note = (
+        f"{counted(replaced, 'source file')} changed or went missing; the audio that listeners "
+        "heard was scored instead."
+    )
+    return StudyScores(rows, [note] if replaced else [])
+
+
+def _rated_files(study: StoredStudy, today: Manifest) -> tuple[dict[str, Items], int]:
+    """The source files where they still are what was rated, and the number that are not."""
+    files: dict[str, Items] = {}
+    replaced = 0
+    for system in study.design.all_systems:
+        sources, files[system] = today.files_of("system", system), {}
+        for item in study.design.items:
+            stimulus = study.record.catalogue.version(item, system)
+            if item in sources and sha256(sources[item]) == stimulus.source_digest:
+                files[system][item] = sources[item]
+            else:
+                files[system][item] = stimulus.path(study.folder)
+                replaced += stimulus.source_digest is not None
+    return files, replaced

@@ -1,0 +1,47 @@
+"""Serves a study from a terminal, and says where to find it."""
+
+import gc
+import signal
+import threading
+from typing import TYPE_CHECKING
+
+from ..design.session_layout import describe_length
+from ..terminal import typed
+from .server import Server, address_of, listening_socket
+
+if TYPE_CHECKING:
+    from ..study import Study
+
+ENTRY_QUERIES = {
+    "open": "",
+    "invitations": "?invite=CODE",
+    "prolific": "?PROLIFIC_PID={{%PROLIFIC_PID%}}",
+}
+
+
+def serve(study: "Study", host: str, port: int, prefix: str, proxy: str | None) -> None:
+    prefix = f"/{prefix.strip('/')}".rstrip("/")
+    app = study.app()
+    with listening_socket(host, port) as listening:
+        server = Server(app, listening, prefix, proxy)
+        print(_banner(study, address_of(listening) + prefix), flush=True)
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
+        gc.freeze()  # else each full collection walks all the loaded libraries, and listeners wait
+        server.run()
+
+
+def _banner(study: "Study", address: str) -> str:
+    stored, folder, recruiting = study.start(), study.folder, study.settings.recruiting
+    lines = [
+        f"\n{describe_length(stored.design.layout, len(stored.design.grid))}\n",
+        f"  Listeners open:  {address}/{ENTRY_QUERIES[recruiting]}",
+    ]
+    if recruiting == "invitations":
+        lines.append(f"  For their links: {typed('invite', folder, '--url', address)}")
+    lines += [
+        f"  Your own page:   {address}/experimenter/#{stored.record.secret}",
+        f"  For the table:   {typed('report', folder, '--out', folder / 'report')}",
+        "\nEach answer is saved at once. Ctrl+C stops the server.",
+    ]
+    return "\n".join(lines)

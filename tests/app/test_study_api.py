@@ -1,0 +1,106 @@
+"""`Study`, as a script uses it."""
+
+import tomllib
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from mos_analysis import analyse
+from mos_app import Study, UserError
+from mos_app.design.settings import Settings
+from support.studies import SYSTEMS, make_study
+
+EVERY_SETTING = {
+    "method": "acr",
+    "labels": "impairment",
+    "questions": {"quality": {"text": "How bad?"}},
+    "instructions": 'Listen.\n\nThen "rate".',
+    "ties": False,
+    "order": "by-item",
+    "seed": 0,
+    "level_dbov": -30,
+    "trials_per_listener": 2,
+    "each_item_once": False,
+    "practice_trials": 0,
+    "break_every_minutes": 0,
+    "checks": {"gold": True},
+    "intake": ({"name": "ears", "question": "Hearing?", "choices": ("good", "poor")},),
+    "common_items": True,
+    "use_items": ["hiddenitem0", "hiddenitem2"],
+    "synthetic_audio": True,
+    "title": "Tïtle",
+    "consent": "Yes",
+    "language": "de",
+    "words": {"start": "Los"},
+    "recruiting": "prolific",
+    "max_listeners": 3,
+    "completion_code": "C",
+    "abandon_after_minutes": 5,
+    "joins_per_hour": 9,
+    "screening": {"rules": []},
+    "database": "postgresql://mos@localhost/study",
+}
+
+
+@pytest.fixture(autouse=True)
+def audio(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    make_study(tmp_path, seconds=1.2)
+
+
+def test_any_setting_can_be_passed():
+    Path("items.csv").write_text("item,x\nhiddenitem0,a\nhiddenitem2,b\n")
+    places = {"reference": "clean", "prompts": Path("clean"), "items": "items.csv"}
+    study = Study.create("new/s", systems={"x": Path("secretalpha")}, **places, **EVERY_SETTING)
+    written = {name: f"../../{place}" for name, place in places.items()}
+    assert study.settings == Settings(
+        systems={"x": "../../secretalpha"}, **written, **EVERY_SETTING
+    )
+    assert (
+        tomllib.loads(Path("new/s/study.toml").read_text()).keys() == Settings.model_fields.keys()
+    )
+
+
+def test_crowd_turns_on_the_checks_that_are_not_named():
+    checks = Study.create("s", SYSTEMS.keys(), crowd=True, checks={"volume": False}).settings.checks
+    assert dict(checks) == {"volume": False, "headphones": True, "gold": True, "traps": True}
+
+
+def test_mistakes_are_user_errors_and_write_nothing():
+    with pytest.raises(UserError, match="Did you mean 'practice_trials'"):
+        Study.create("s", list(SYSTEMS), practise_trials=0)
+    with pytest.raises(UserError, match=r"holds no study\.toml"):
+        Study.open("s")
+    assert not Path("s").exists()
+
+
+@pytest.mark.parametrize("method", ["acr", "dcr", "ccr", "p835", "mushra", "ab"])
+def test_analyse_takes_the_ratings_as_they_are(run, method):
+    study = Study.create("s", list(SYSTEMS), "clean", method=method, practice_trials=0)
+    assert study.ratings().empty
+    running = run(study.folder)
+    for _ in range(3):
+        running.listener().take()
+    study.exclude("L002", "left the room")
+    ours, reported = analyse(study.ratings()), study.results(objective=False).overall.analysis
+    assert study.ratings()["listener"].nunique() == 3
+    assert ours.ratings["listener"].nunique() == 2
+    for table in ("systems", "pairs"):
+        pd.testing.assert_frame_equal(getattr(ours, table), getattr(reported, table))
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_a_study_is_run_from_a_script(run):
+    study = Study.create("s", list(SYSTEMS), recruiting="invitations")
+    assert "3 systems: secretalpha, secretbeta, secretgamma" in Study.open("s").describe()
+    links = study.invite(2, "https://lab.example/test/")
+    running = run(study.folder)
+    running.listener(invite=links[0].removeprefix("https://lab.example/test/?invite=")).take()
+    study.set_state("closed")
+    assert "closed" in running.visitor().start(invite=links[1].partition("=")[2]).text
+    with pytest.raises(UserError, match="no listener L009"):
+        study.exclude("L009", "nobody")
+    results = Study.open("s/study.toml").report("out", screen="variance")
+    assert results.rating_set.screening.applied == ["variance"]
+    assert len(pd.read_csv("out/ratings.csv")) == len(study.backup("copy").ratings()) == 9
