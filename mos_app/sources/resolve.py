@@ -46,11 +46,11 @@ def resolve(
 
     `names` are what the items should be called, if something else says so, as transcripts do.
     """
-    by_path = {normalised(each.path): each for each in (_one_set(reference) if reference else [])}
+    listed = _one_set(reference) if reference else []
+    by_path = {normalised(each.path): each for each in listed}
     found = _by_system(systems, set(by_path), skip_absent)
     telling = _telling(found.values())
     files = {system: _by_item(each, telling, known) for system, each in found.items()}
-    listed = list(by_path.values())
     references = _by_item(listed, _telling([listed]), Known(known.items))
     names = known.items or names or _item_names(files, references)
     files = {system: _renamed(system, each, names, known) for system, each in files.items()}
@@ -61,6 +61,12 @@ def resolve(
     }
     stems = {item: found.item for each in files.values() for item, found in each.items() if telling}
     matched = _matched(reference, references, items - pinned.keys(), stems) | pinned
+    # A table may list one file for several items, each in a row with attributes of its own.
+    matched |= {
+        item: references[item]
+        for item, each in pinned.items()
+        if item in references and references[item].path == each.path
+    }
     used = {each.path for each in matched.values()}
     if (
         used

@@ -1,5 +1,6 @@
 """The files that study.toml points to today."""
 
+from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -49,9 +50,12 @@ def reachable_sources(settings: Settings, folder: Path, design: Design) -> tuple
     systems = parse_locations(settings.systems, folder.resolve())
     reference = located(folder, settings.reference) if settings.reference else None
     paths = {each: normalised(folder.resolve() / each.path) for each in design.sources}
+    outputs = {(path, each.item) for each, path in paths.items() if each.role == "system"}
+    # A file that a table lists for several items does not tell which it is. Its row does.
+    uses = Counter(path for path, _ in outputs)
     known = Known(
         design.items,
-        {path: each.item for each, path in paths.items() if each.role == "system"},
+        {path: item for path, item in outputs if uses[path] == 1},
         {each.item: path for each, path in paths.items() if each.role == "reference"},
     )
     with suppress(NothingThere):

@@ -15,6 +15,7 @@ from mos_enhancers import METHODS
 from mos_enhancers.parameters import declared
 from support.audio import scene, write
 from support.needs import ROOT, shared
+from support.studies import make_study
 
 PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
 
@@ -55,13 +56,17 @@ def test_the_settings_example_is_valid():
     assert parse_settings(blocks("settings.md", "toml")[0], ROOT).intake[0].name == "device"
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_the_python_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(shared("ratings/mushra-codecs/ratings.csv"), tmp_path)
     for name, samples in zip(("clean", "air", "bone"), scene(), strict=True):
         write(tmp_path / f"{name}.wav", samples)
+    make_study(tmp_path / "set", items=2, systems={"noisy": 5, "ours": 25})
+    for folder in ("noisy", "ours", "clean"):
+        (tmp_path / "set" / folder).rename(folder)
     names = {}
-    for page in ("statistics.md", "enhancers.md", "metrics.md"):
+    for page in ("python.md", "enhancers.md", "metrics.md"):
         for code in blocks(page, "python"):
             exec(code, names)
     assert len(names["result"].pairs) == 36

@@ -15,6 +15,7 @@ from mos_app.sources.location import Location, parse_locations
 from mos_app.sources.matching import by_affix
 from mos_app.sources.resolve import resolve
 from mos_app.sources.twins import twin_items
+from mos_app.study_folder.current_sources import reachable_sources
 from support.audio import noisy, scene, speech, write
 from support.commands import mos, refused
 from support.studies import edit
@@ -133,6 +134,25 @@ def test_a_table_and_a_kaldi_list():
         "ref.wav",
         {"u1": {"Noise": "car"}},
     )
+
+
+def test_a_table_may_list_one_file_for_several_items():
+    record("{system}/{item}.wav")
+    rows = [
+        (system, f"{item}-{take}", f"{system}/{item}.wav")
+        for system, item, take in product(("noisy", "clean"), ITEMS[:1], "ab")
+    ] + [
+        ("ours", f"{ITEMS[0]}-{take}", f"ours/{item}.wav")
+        for take, item in zip("ab", ITEMS, strict=False)
+    ]
+    pd.DataFrame(rows, columns=["system", "item", "path"]).to_csv("files.csv", index=False)
+    table = Location.parse("files.csv")
+    assert resolve([table], table).reference == dict.fromkeys(
+        ["p1_001-a", "p1_001-b"], Path("clean/p1_001.wav")
+    )
+    with Study.create("study", systems=["files.csv"], reference="files.csv") as study:
+        today, _ = reachable_sources(study.settings, study.folder, study.start().design)
+    assert sorted(today.systems["noisy"]) == sorted(today.reference) == ["p1_001-a", "p1_001-b"]
 
 
 @pytest.mark.parametrize(

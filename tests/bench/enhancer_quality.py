@@ -1,6 +1,6 @@
 """Quality and CPU time of each enhancer, beside noisereduce and RNNoise, and the detectors.
 
-    python tests/bench/enhancers.py BENCH_DIR
+    python tests/bench/enhancer_quality.py BENCH_DIR
 
 BENCH_DIR holds clean/, air/ and bone/, with files named <speaker>-<noise>.wav.
 Needs the extra bench.
