@@ -12,7 +12,7 @@ from .errors import UserError
 from .sources.location import Place
 from .sources.selection import summary
 from .stimuli.prepare import draft_design
-from .store import record
+from .store import record, tickets
 from .study_folder.copies import back_up
 from .study_folder.current_sources import fresh_sources
 from .study_folder.new_study import Draft, Systems, write_new_study
@@ -123,12 +123,20 @@ class Study:
         return rehearse(self, listeners, Path(out))
 
     def invite(self, count: int = 1, url: str = "http://127.0.0.1:8000") -> list[str]:
-        """New single-use links."""
+        """New links, each for one listener."""
         if self.settings.recruiting != "invitations":
             raise UserError(f'Set recruiting = "invitations" in {self.folder / FILE_NAME} first.')
         with self._stored(prepare=True) as stored:
-            codes = record.invite(stored.database, count)
-        return [f"{url.rstrip('/')}/?invite={code}" for code in codes]
+            codes = tickets.invite(stored.database, count)
+        return [tickets.invitation_link(url, code) for code in codes]
+
+    def reissue(self, listener: str | int, url: str = "http://127.0.0.1:8000") -> str:
+        """A new link that resumes an invited listener. Their old one stops working."""
+        with self._stored() as stored:
+            code = tickets.reissue(stored.database, _listener_number(listener))
+        if code is None:
+            raise UserError(f"{self.folder} has no invited listener {listener}.")
+        return tickets.invitation_link(url, code)
 
     def set_state(self, state: str) -> None:
         """One of "open", "paused" (those under way may finish) or "closed"."""
@@ -142,7 +150,7 @@ class Study:
         self._decide(listener, "exclude", reason)
 
     def restore(self, listener: str | int, reason: str) -> None:
-        """Keep a listener in the results, whatever the screening says."""
+        """Undo `exclude`. For a listener whom the screening put out, overrule the screening."""
         self._decide(listener, "restore", reason)
 
     def backup(self, out: Place) -> "Study":
@@ -219,8 +227,16 @@ class Study:
         reason = " ".join(reason.replace("\0", "").split())[:MOST_REASON_LETTERS]
         if not reason:
             raise UserError("Give a reason. It is for your own record, and is never published.")
-        digits = "".join(filter(str.isdecimal, str(listener)))
+        from .panel.enrolment import Enrolment
+
         with self._stored() as stored:
-            number = int(digits) if 0 < len(digits) < 10 else 0
-            if not record.decide(stored.database, number, decision, reason):
+            enrolment = Enrolment(stored)
+            act = enrolment.exclude if decision == "exclude" else enrolment.restore
+            if not act(_listener_number(listener), reason):
                 raise UserError(f"{self.folder} has no listener {listener}.")
+
+
+def _listener_number(name: str | int) -> int:
+    """0, which nobody has, for a name with no usable number."""
+    digits = "".join(filter(str.isdecimal, str(name)))
+    return int(digits) if 0 < len(digits) < 10 else 0

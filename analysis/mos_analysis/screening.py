@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from .checks import MOST_HONEST_LOST, SLIP_RATE, allowed_misses
 from .controls import HIDDEN_REFERENCE, MID_ANCHOR, usual_controls, with_named
 from .errors import AnalysisError
 from .scales import Scale
@@ -14,8 +15,8 @@ from .scales import Scale
 RULES = {
     "hidden-reference": "rated the hidden reference below 90 on more than 15% of items",
     "anchor": "rated the 7 kHz anchor above 90 on more than 15% of items",
-    "trap": "failed a trap trial",
-    "gold": "missed a gold trial's known answer",
+    "trap": "missed too many trap trials",
+    "gold": "missed too many gold trials",
     "variance": "gave ratings with a variance below 0.1",
     "headphones": "missed more than one trial of the headphone check",
     "volume": "missed the sound check more than once",
@@ -26,7 +27,9 @@ RULE_SETS = {
     "p808": ("trap", "gold", "variance"),
     "none": (),
 }
-ALLOWED_MISSES = {"trap": 0, "gold": 0, "headphones": 1, "volume": 1}
+TRIAL_RULES = ("trap", "gold")  # their misses are counted together
+SETUP_MISSES_ALLOWED = 1
+HIGH_SCORE = 90
 MIN_RATINGS_FOR_VARIANCE = 5
 
 Flags = Iterator[tuple[str, str]]
@@ -50,6 +53,17 @@ def expand_rules(names: Iterable[str]) -> list[str]:
             f"There is no screening rule {unknown[0]!r}. Use: {', '.join([*RULE_SETS, *RULES])}."
         )
     return list(dict.fromkeys(rules))
+
+
+def described(applied: list[str]) -> list[str]:
+    """What a listener did to be flagged, as a methods paragraph says it."""
+    texts = [RULES[rule] for rule in applied if rule not in TRIAL_RULES]
+    if kinds := " and ".join(rule for rule in applied if rule in TRIAL_RULES):
+        texts.append(
+            f"missed more {kinds} trials than {1 - MOST_HONEST_LOST:.0%} of listeners with a "
+            f"{SLIP_RATE:.0%} slip rate would (any, out of two or fewer)"
+        )
+    return texts
 
 
 def screen(
@@ -79,6 +93,7 @@ def apply_rules(
 ) -> Screening:
     """`controls` gives each control's kind. `checks` has `listener, kind, asked, passed`."""
     applied, not_applied, reasons = [], {}, defaultdict(list)
+    trials: dict[str, pd.DataFrame] = {}
     for rule in expand_rules(rules):
         try:
             if rule == "hidden-reference":
@@ -87,13 +102,17 @@ def apply_rules(
                 flags = _anchor(_ratings_of(MID_ANCHOR, ratings, scale, controls))
             elif rule == "variance":
                 flags = _variance(ratings)
+            elif rule in TRIAL_RULES:
+                trials[rule], flags = _answers_to(rule, checks), iter(())
             else:
-                flags = _failed_checks(checks, rule)
+                flags = _failed_setup(_answers_to(rule, checks))
             for listener, reason in flags:
                 reasons[str(listener)].append(reason)
             applied.append(rule)
         except CannotRun as why:
             not_applied[rule] = str(why)
+    for listener, reason in _failed_trials(trials) if trials else ():
+        reasons[str(listener)].append(reason)
     return Screening(applied, not_applied, {who: "; ".join(why) for who, why in reasons.items()})
 
 
@@ -112,11 +131,13 @@ def _ratings_of(
 
 
 def _hidden_reference(rows: pd.DataFrame) -> Flags:
-    return _too_often(rows["score"] < 90, rows["listener"], "rated the hidden reference below 90")
+    return _too_often(
+        rows["score"] < HIGH_SCORE, rows["listener"], "rated the hidden reference below 90"
+    )
 
 
 def _anchor(rows: pd.DataFrame) -> Flags:
-    high = rows["score"] > 90
+    high = rows["score"] > HIGH_SCORE
     # Where much of the panel rates the anchor high, the item is at fault and not the listener.
     item = rows["item"].fillna("") if "item" in rows else rows["system"]
     fair = high.groupby(item).transform("mean") <= 0.25
@@ -141,9 +162,20 @@ def _variance(ratings: pd.DataFrame) -> Flags:
             yield name, f"rating variance of {variance:.2f}"
 
 
-def _failed_checks(checks: pd.DataFrame | None, kind: str) -> Flags:
+def _answers_to(kind: str, checks: pd.DataFrame | None) -> pd.DataFrame:
     if checks is None or not (checks["kind"] == kind).any():
         raise CannotRun(f"there are no answers to {kind} trials")
-    for row in checks[checks["kind"] == kind].itertuples():
-        if row.asked - row.passed > ALLOWED_MISSES[kind]:
-            yield row.listener, f"missed {row.asked - row.passed} of {row.asked} {kind} trials"
+    return checks[checks["kind"] == kind]
+
+
+def _failed_setup(checks: pd.DataFrame) -> Flags:
+    for row in checks.itertuples():
+        if row.asked - row.passed > SETUP_MISSES_ALLOWED:
+            yield row.listener, f"missed {row.asked - row.passed} of {row.asked} {row.kind} trials"
+
+
+def _failed_trials(by_kind: Mapping[str, pd.DataFrame]) -> Flags:
+    totals = pd.concat(by_kind.values()).groupby("listener")[["asked", "passed"]].sum()
+    for listener, asked, passed in totals.itertuples():
+        if asked - passed > allowed_misses(asked):
+            yield listener, f"missed {asked - passed} of {asked} {' and '.join(by_kind)} trials"

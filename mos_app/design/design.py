@@ -29,6 +29,8 @@ class Design(BaseModel, frozen=True):
     stored_grid: Grid | None = None
     sources: list[Source] = []  # with paths from the study's folder
     attributes: dict[str, dict[str, str]] = {}  # by item
+    language: str = "en"  # of the instructions and questions, where they are ours
+    traps_repeat: bool = False  # a trap's voice goes on all through its clip
 
     @property
     def method(self) -> Method:

@@ -3,22 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from random import Random
-from typing import Literal
 
 from ..methods import Ask, Material
 from .catalogue import Catalogue, Role, Stimulus
+from .check_trials import tolerance
 from .design import Design
 from .grid import Cell
 from .order import ordered, swaps, takes_other_side
 from .session_layout import HEADPHONE_TRIALS
 from .steps import Kind, Step
 
-SOUND_CHECKS: dict[Literal["volume", "headphones"], int] = {
-    "volume": 1,
-    "headphones": HEADPHONE_TRIALS,
-}
-# How far from the known answer a check still passes, by its kind and the question's style.
-TOLERANCES = {("gold", "scale"): 1, ("gold", "slider"): 25, ("trap", "slider"): 10}
+EXAMPLE_BURST = 2  # the words of the example name it
 
 
 def plan_session(
@@ -45,15 +40,28 @@ class _Session:
         practice = _numbered(self._practice())
         if practice:
             practice.append(Step("practice_over"))
-        return [*_numbered(self._setup()), *practice, *test]
+        return [*self._setup(), *practice, *test]
 
     def _setup(self) -> list[Step]:
         steps = [Step("intake", asks=[Ask(each.name)]) for each in self.design.experiment.intake]
-        for kind, count in SOUND_CHECKS.items():
-            sounds = self.catalogue.by_role[kind]
-            for sound in self.random.sample(sounds, min(count, len(sounds))):
-                steps.append(Step(kind, [sound.id], [Ask(kind, 0, expected=sound.answer)]))
-        return steps
+        steps += self._sound_check("volume", "volume", 1)
+        first = self._sound_check("headphones", "headphones", HEADPHONE_TRIALS)
+        if not first or self.design.layout.headphone_attempts == 1:
+            return _numbered(steps + first)
+        sounds = self.catalogue.by_role["headphones"]
+        example = next(each.id for each in sounds if each.answer == EXAMPLE_BURST)
+        second = self._sound_check("headphones_again", "headphones", HEADPHONE_TRIALS)
+        passed_at_once = _numbered([*steps, Step("headphone_example", [example]), *first])
+        # Whoever passes skips the second attempt, so it has the numbers of the first.
+        again = _numbered([*steps, Step("headphone_retry", [example]), *second])[len(steps) :]
+        return passed_at_once + again
+
+    def _sound_check(self, kind: Kind, role: Role, count: int) -> list[Step]:
+        sounds = self.catalogue.by_role[role]
+        return [
+            Step(kind, [sound.id], [Ask(role, 0, expected=sound.answer)])
+            for sound in self.random.sample(sounds, min(count, len(sounds)))
+        ]
 
     def _scored(self) -> list[Step]:
         conditions = self.grid.conditions
@@ -106,7 +114,7 @@ class _Session:
             if (ask.question, ask.slot) == (name, list(step.clips).index(planted.id)):
                 asks[number] = ask._replace(
                     expected=planted.answer if role == "trap" else ask.sign * known,
-                    tolerance=TOLERANCES.get((kind, question.style), 0),
+                    tolerance=tolerance(kind, question),
                 )
         return replace(step, asks=asks)
 

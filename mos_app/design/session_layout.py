@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from ..errors import UserError
 from ..methods import method_named
+from .check_trials import checks_of_each_kind
 from .settings import Experiment
 
 SENSIBLE_MINUTES = 20
@@ -14,7 +15,7 @@ WHOLE_STUDY_MINUTES = 30  # a complete design is worth a somewhat longer session
 LONGEST_MINUTES = 45
 READING_S, VOLUME_CHECK_S, SETUP_STEP_S, BREAK_S = 45.0, 20.0, 8.0, 30.0
 HEADPHONE_TRIALS = 6
-TRIALS_PER_CHECK = 10
+HEADPHONE_ATTEMPTS = 2
 
 
 class Layout(BaseModel, frozen=True):
@@ -24,6 +25,7 @@ class Layout(BaseModel, frozen=True):
     traps: int
     breaks: int
     minutes: float
+    headphone_attempts: int = 1  # as in release 0.1.0: no example, and nobody is let go
 
     @property
     def extras(self) -> int:
@@ -67,7 +69,7 @@ def plan_layout(
 
 def _with_extras(experiment: Experiment, trials: int, items: int, trial_s: float) -> Layout:
     checks = experiment.checks
-    each = math.ceil(trials / TRIALS_PER_CHECK)
+    each = checks_of_each_kind(experiment, trials)
     gold = each if checks.gold else 0
     traps = each if checks.traps else 0
     practice = experiment.practice_trials
@@ -78,7 +80,7 @@ def _with_extras(experiment: Experiment, trials: int, items: int, trial_s: float
     testing_s = (trials + gold + traps) * trial_s
     stretch_s = 60 * experiment.break_every_minutes
     breaks = min(trials - 1, max(0, round(testing_s / stretch_s) - 1)) if stretch_s else 0
-    setup_steps = len(experiment.intake) + (HEADPHONE_TRIALS if checks.headphones else 0)
+    setup_steps = len(experiment.intake) + (1 + HEADPHONE_TRIALS if checks.headphones else 0)
     setup_s = SETUP_STEP_S * setup_steps + (VOLUME_CHECK_S if checks.volume else 0)
     seconds = READING_S + setup_s + practice * trial_s + testing_s + BREAK_S * breaks
     return Layout(
@@ -88,6 +90,7 @@ def _with_extras(experiment: Experiment, trials: int, items: int, trial_s: float
         traps=traps,
         breaks=breaks,
         minutes=seconds / 60,
+        headphone_attempts=HEADPHONE_ATTEMPTS,
     )
 
 

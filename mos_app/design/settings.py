@@ -12,6 +12,8 @@ from ..methods import Question, all_methods, method_named
 from .words import WORDS
 
 STANDARD_LABELS = "quality"
+ENTRY_PARAMETERS = {"invitations": "invite", "prolific": "PROLIFIC_PID"}
+OWN_FORM_FIELDS = ("csrf", "consent", "visit")
 
 Text = Annotated[str, Field(min_length=1, max_length=20000)]
 Location = Annotated[str, Field(min_length=1, max_length=4000, pattern=r"^[^\x00]*$")]
@@ -116,9 +118,12 @@ class Settings(Experiment):
     )
     language: Annotated[str, Field(pattern=r"^[A-Za-z]{2,3}(-[A-Za-z0-9]+)*$")] = "en"
     words: dict[str, Text] = {}
-    recruiting: Literal["open", "invitations", "prolific"] = "open"
+    recruiting: Literal["open", "invitations", "prolific", "panel"] = "open"
+    id_parameter: Annotated[str, Field(pattern=r"^[\w.-]{1,64}$")] | None = None
+    return_url: Text | None = None
     max_listeners: Positive | None = None
     completion_code: Text | None = None
+    screened_out_code: Text | None = None
     abandon_after_minutes: Annotated[float, Field(gt=0)] = 60
     joins_per_hour: Positive = 1500
     screening: Screening = Screening()
@@ -129,8 +134,6 @@ class Settings(Experiment):
         method = method_named(self.method)
         if method.needs_reference and self.reference is None:
             raise ValueError(f"{self.method} needs a reference: the folder of clean recordings")
-        if self.recruiting == "prolific" and not self.completion_code:
-            raise ValueError("Prolific needs the completion_code of your Prolific study")
         on_controls = set(CONTROL_RULES).intersection(expand_rules(self.screening.rules or ()))
         if on_controls and method.scale != (0, 100):
             raise ValueError(f"the screening rule {min(on_controls)} needs a scale of 0 to 100")
@@ -138,6 +141,43 @@ class Settings(Experiment):
             if extra := _placeholders(text) - _placeholders(WORDS.get(name, text)):
                 raise ValueError(f"words.{name} cannot fill in {min(extra)}")
         return self
+
+    @model_validator(mode="after")
+    def _can_recruit(self) -> Self:
+        if self.recruiting == "prolific" and not self.completion_code:
+            raise ValueError("Prolific needs the completion_code of your Prolific study")
+        if (self.recruiting == "panel") != bool(self.id_parameter):
+            raise ValueError(
+                'recruiting = "panel" and id_parameter go together: the latter is the name under '
+                'which the panel\'s link gives each id, such as "workerId"'
+            )
+        if self.id_parameter in OWN_FORM_FIELDS:
+            raise ValueError(f"id_parameter cannot be {self.id_parameter!r}. Choose another name")
+        if self.recruiting == "panel" and not (self.return_url or self.completion_code):
+            raise ValueError("a panel needs a return_url or a completion_code, to pay by")
+        if self.return_url and not self.return_url.startswith(("https://", "http://")):
+            raise ValueError("return_url must start with https://")
+        known = {"{id}": self.recruiting != "open", "{code}": bool(self.completion_code)}
+        for name in sorted(_placeholders(self.return_url or "")):
+            if not known.get(name):
+                raise ValueError(
+                    f"return_url cannot fill in {name}. It takes {{id}} from a listener's link, "
+                    "and {code} from completion_code"
+                )
+        return self
+
+    @property
+    def is_panel(self) -> bool:
+        return self.recruiting in ("prolific", "panel")
+
+    @property
+    def entry_parameter(self) -> str:
+        """The part of a listener's link that says who they are. An open study has none."""
+        return self.id_parameter or ENTRY_PARAMETERS.get(self.recruiting, "")
+
+    def idle_before(self, now: float) -> float:
+        """Whoever last answered before this moment counts as gone."""
+        return now - 60 * self.abandon_after_minutes
 
     @property
     def experiment(self) -> Experiment:

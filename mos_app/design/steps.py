@@ -7,7 +7,18 @@ from typing import Literal, NamedTuple
 from ..methods import Ask
 
 Kind = Literal[
-    "intake", "volume", "headphones", "practice", "practice_over", "test", "gold", "trap", "break"
+    "intake",
+    "volume",
+    "headphone_example",
+    "headphones",
+    "headphone_retry",
+    "headphones_again",
+    "practice",
+    "practice_over",
+    "test",
+    "gold",
+    "trap",
+    "break",
 ]
 RATED: tuple[Kind, ...] = ("test", "gold", "trap")  # a listener cannot tell these apart
 TRIALS: tuple[Kind, ...] = (*RATED, "practice")  # those that the method lays out

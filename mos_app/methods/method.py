@@ -129,7 +129,7 @@ class Method:
 
     def trial_seconds(self, systems: int, clip_s: float) -> float:
         clips = 2 if self.needs_reference or self.compares_systems else 1
-        return clips * clip_s + ANSWER_S * len(self.questions)
+        return (clips * clip_s + ANSWER_S) * len(self.questions)
 
     def least_listening_seconds(self, clip_lengths_s: Sequence[float]) -> float:
         return sum(clip_lengths_s)

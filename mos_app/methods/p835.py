@@ -8,8 +8,8 @@ class P835(Method):
     title = "listening test following ITU-T P.835"
     score_name = "MOS"
     instructions = (
-        "You will hear short recordings of speech. After each one, answer three questions: on the "
-        "speech alone, on the background alone, and on the whole. Play it again as you need."
+        "You will hear short recordings of speech. Each one plays three times, with a question "
+        "each time: on the speech alone, on the background alone, and on the whole."
     )
     questions = {
         "sig": Question(

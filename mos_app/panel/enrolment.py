@@ -1,12 +1,25 @@
-"""Listeners taking a seat and its cells, and giving them back."""
+"""Listeners taking a seat and its cells, and giving them back.
+
+What a listener holds follows from their standing alone:
+
+    active, finished    a seat, and all of their cells
+    abandoned           the cells that they answered
+    withdrawn           nothing, as for anyone who is excluded or was dismissed
+
+Every change goes through `_restand`, which moves the difference.
+"""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from ..design.allocation import Queue
 from ..design.grid import Cell
 from ..design.session import plan_session
-from ..store.roster import Roster, Seats, Ticket, changing_roster, reading_roster
+from ..store.record import decide
+from ..store.roster import Roster, Standing, changing_roster, reading_roster
+from ..store.tickets import INVITATIONS, Ticket
 from ..study_folder.stored_study import StoredStudy
+from .verdicts import verdicts
 
 
 class Refused(Exception):
@@ -20,73 +33,129 @@ class Refused(Exception):
 class Enrolment:
     def __init__(self, study: StoredStudy) -> None:
         self.database, self.record, self.settings = study.database, study.record, study.settings
-        self.design, self.queue = study.design, Queue.of(study.design)
+        self.study, self.design, self.queue = study, study.design, Queue.of(study.design)
 
-    def ticket(self, code: str) -> Ticket:
+    def holder(self, code: str | None) -> int | None:
+        """The listener who has used this invitation or id. Raises Refused if it admits nobody."""
         with reading_roster(self.database) as roster:
-            return roster.ticket(self.settings.recruiting, code)
+            return self._good_ticket(roster, code).listener
+
+    def code_of(self, listener: int) -> str | None:
+        with reading_roster(self.database) as roster:
+            return roster.tickets(self.settings.recruiting).code_of(listener)
+
+    def visit_of(self, session: str) -> str | None:
+        """Which welcome page began this session, if it is one."""
+        with reading_roster(self.database) as roster:
+            return roster.visit_of(session)
 
     def check_room(self, now: float) -> None:
         """Raise Refused now if Start would, so that nobody reads the instructions in vain."""
         with reading_roster(self.database) as roster:
             idle = self._idle(roster, now) if self.settings.max_listeners else []
-            self._require_room(roster.seats(), freed=len(idle))
+            self._require_room(roster, freed=sum(roster.standing(n).has_seat for n in idle))
 
-    def join(self, session: str, code: str | None, now: float) -> None:
+    def join(self, session: str, visit: str, code: str | None, now: float) -> None:
         """Give `session` a listener. Pressing Start twice, or on two devices, makes only one."""
-        recruiting = self.settings.recruiting
+        with reading_roster(self.database) as roster:
+            idle = self._idle(roster, now)
+        self.review(idle)
         with changing_roster(self.database, self.record.edition) as roster:
-            if roster.has_session(session):
+            if roster.visit_of(session) is not None:
                 return
-            ticket = roster.ticket(recruiting, code) if code else Ticket(False, None)
-            if recruiting == "invitations" and (ticket.listener or not ticket.known):
-                raise Refused("link_used" if ticket.known else "needs_link")
-            listener = ticket.listener
+            listener = self._good_ticket(roster, code).listener
             if listener is None:
                 listener = self._seat_newcomer(roster, now)
                 if code:
-                    roster.use_ticket(recruiting, code, listener)
-            roster.add_session(session, listener)
+                    roster.tickets(self.settings.recruiting).use(code, listener)
+            roster.add_session(session, visit, listener)
+
+    def resume(self, session: str, listener: int) -> None:
+        with changing_roster(self.database, self.record.edition) as roster:
+            if roster.standing(listener).state == "withdrawn":
+                raise Refused("withdrawn")
+            roster.add_session(session, "", listener)
 
     def come_back(self, listener: int) -> None:
         """Someone given up for gone may always finish, even past the cap."""
         with changing_roster(self.database, self.record.edition) as roster:
-            if roster.state_of(listener) == "abandoned":
-                roster.set_state(listener, "active")
-                roster.change_seats(+1)
-                self._move_cells(roster, roster.cell_ids_of(listener, answered=False), +1)
+            if (standing := roster.standing(listener)).state == "abandoned":
+                self._restand(roster, listener, replace(standing, state="active"))
 
     def withdraw(self, listener: int) -> None:
         with changing_roster(self.database, self.record.edition) as roster:
-            has_seat = roster.state_of(listener) in ("active", "finished")
-            held = roster.cell_ids_of(listener, answered=True)
-            if has_seat:
-                held += roster.cell_ids_of(listener, answered=False)
-                roster.change_seats(-1)
-            self._move_cells(roster, held, -1)
+            self._restand(roster, listener, Standing("withdrawn", excluded=False))
             roster.erase(listener)
         self.database.empty_log()
 
+    def review(self, listeners: Collection[int] | None = None) -> None:
+        """Free the seats and cells of those who are out of the results, and return the others'."""
+        if listeners is not None and not listeners:
+            return
+        judged = verdicts(self.study, listeners)
+        people = judged.collected.listeners
+        changed = people["id"][people["id"].isin(list(judged.excluded)) != people["excluded"]]
+        for listener in changed.tolist():
+            with changing_roster(self.database, self.record.edition) as roster:
+                standing = replace(roster.standing(listener), excluded=listener in judged.excluded)
+                self._restand(roster, listener, standing)
+
+    def exclude(self, listener: int, reason: str) -> bool:
+        return self._decide(listener, "exclude", reason)
+
+    def restore(self, listener: int, reason: str) -> bool:
+        """Undoes an Exclude, and no more. Only someone whom the screening put out is exempted."""
+        judged = verdicts(self.study, [listener])
+        by_hand = (judged.collected.listeners["decision"] == "exclude").any()
+        overrules = listener in judged.flagged and not by_hand
+        return self._decide(listener, "restore" if overrules else None, reason)
+
+    def _decide(self, listener: int, decision: str | None, reason: str) -> bool:
+        exists = decide(self.database, listener, decision, reason)
+        self.review([listener])
+        return exists
+
+    def _good_ticket(self, roster: Roster, code: str | None) -> Ticket:
+        recruiting = self.settings.recruiting
+        if recruiting == "open":
+            return Ticket()
+        ticket = roster.tickets(recruiting).find(code) if code else None
+        if ticket is None or (recruiting == INVITATIONS and not ticket.known):
+            raise Refused("needs_link")
+        if ticket.withdrawn:
+            raise Refused("withdrawn")
+        return ticket
+
+    def _restand(self, roster: Roster, listener: int, new: Standing) -> None:
+        old = roster.standing(listener)
+        if seat := int(new.has_seat) - int(old.has_seat):
+            roster.change_seats(seat)
+            self._move_cells(roster, roster.cell_ids_of(listener, answered=False), seat)
+        if counted := int(new.counts) - int(old.counts):
+            answered = roster.cell_ids_of(listener, answered=True)
+            self._move_cells(roster, answered, counted)
+            roster.change_heard(answered, counted)
+        roster.set_standing(listener, new)
+
     def _seat_newcomer(self, roster: Roster, now: float) -> int:
         for gone in self._idle(roster, now):
-            roster.set_state(gone, "abandoned")
-            roster.change_seats(-1)
-            self._move_cells(roster, roster.cell_ids_of(gone, answered=False), -1)
-        seats = roster.seats()
-        self._require_room(seats)
-        listener = seats.joined + 1
+            self._restand(roster, gone, replace(roster.standing(gone), state="abandoned"))
+        self._require_room(roster)
+        listener = roster.seats().joined + 1
         plan = plan_session(self.design, self.record.catalogue, listener, self._take_cells(roster))
         roster.add_listener(listener, plan, now)
         return listener
 
-    def _require_room(self, seats: Seats, freed: int = 0) -> None:
+    def _require_room(self, roster: Roster, freed: int = 0) -> None:
+        seats, cap = roster.seats(), self.settings.max_listeners
         if seats.state != "open":
             raise Refused(seats.state)
-        if self.settings.max_listeners and seats.taken - freed >= self.settings.max_listeners:
+        # A panel limits those under way itself, and sends another as soon as one gives up there.
+        if cap and (roster.finishers() if self.settings.is_panel else seats.taken - freed) >= cap:
             raise Refused("full")
 
     def _idle(self, roster: Roster, now: float) -> list[int]:
-        return roster.idle_since(now - 60 * self.settings.abandon_after_minutes)
+        return roster.idle_since(self.settings.idle_before(now))
 
     def _take_cells(self, roster: Roster) -> list[Cell]:
         if not self.design.is_partial:

@@ -29,7 +29,7 @@ class Opinions:
 
     def values(self, step: Mapping[str, Any], heard: list[Stimulus]) -> list[Any]:
         questions = step["questions"]
-        if not heard:
+        if not heard or not questions:
             return [self.random.choice(each["values"] or ["simulated"]) for each in questions]
         if questions[0]["style"] == "slider":
             return [each.answer or round(100 * self._liking(each)) for each in heard[1:]]

@@ -15,12 +15,11 @@ from ..design.catalogue import Stimulus
 from ..errors import UserError
 from ..report.report_files import report_outputs
 from ..results.sections import Results
-from ..store.record import invite
+from ..store.tickets import invite
 from ..study_folder.copies import copy_settings
 from ..study_folder.stored_study import StoredStudy
 from ..terminal import tracked
 from ..web.app import create_app
-from ..web.entrance import CODE_PARAMETERS
 from ..web.server import serving_in_background
 from .browser import Browser, Rejected
 from .opinions import Opinions
@@ -78,7 +77,7 @@ def _take_test(
     recruiting, ticket = study.settings.recruiting, {}
     if recruiting != "open":
         code = invite(study.database, 1)[0] if recruiting == "invitations" else f"simulated{number}"
-        ticket = {CODE_PARAMETERS[recruiting]: code}
+        ticket = {study.settings.entry_parameter: code}
     opinions = Opinions(study.folder, number)
     with closing(Browser(address)) as browser:
         browser.join(ticket)

@@ -8,7 +8,7 @@ from mos_analysis.inference import estimates
 from mos_analysis.inference.preference import SIGN_FLIP
 from mos_analysis.objective.metrics import METRICS
 from mos_analysis.objective.pesq_metric import SPLIT_NOTE
-from mos_analysis.screening import RULES
+from mos_analysis.screening import described
 
 from ..design.design import Design
 from ..errors import counted
@@ -75,6 +75,8 @@ def _sample(results: Results) -> str:
         text += f" {unfinished:,} of them did not finish."
     if withdrawn := rating_set.turnout.withdrawn:
         text += f" {withdrawn:,} more withdrew, and their data was deleted."
+    if dismissed := rating_set.turnout.dismissed:
+        text += f" {dismissed:,} more failed the headphone check twice, and rated nothing."
     return text
 
 
@@ -107,7 +109,7 @@ def _screening(results: Results) -> str:
     rating_set = results.rating_set
     text = (
         "Screening flagged any listener who "
-        f"{_joined([RULES[rule] for rule in rating_set.screening.applied], 'or')}. "
+        f"{_joined(described(rating_set.screening.applied), 'or')}. "
         if rating_set.screening.applied
         else ""
     )

@@ -1,17 +1,16 @@
 """Spectrograms of audio files."""
 
 import io
-from pathlib import Path
 
 import numpy as np
-from matplotlib.image import imsave
+from matplotlib.figure import Figure
 
 from mos_enhancers.stft import Stft, power
 
-from ..audio.io import Audio, read_audio
+from ..audio.io import Audio
 
 TOP_HZ = 8000
-RANGE_DB = 70
+TOP_DB, RANGE_DB = -30, 70
 MOST_FRAMES = 2000
 COLOURS = "magma"
 
@@ -24,11 +23,21 @@ def spectrogram_db(audio: Audio) -> np.ndarray:
     return 10 * np.log10(power(spectrum).T / stft.size**2 + 1e-15)
 
 
-def spectrogram_png(path: Path) -> bytes:
+def spectrogram_png(audio: Audio) -> bytes:
     """On one scale for all prepared stimuli, which are equally loud."""
-    buffer = io.BytesIO()
-    levels = spectrogram_db(read_audio(path))
-    imsave(
-        buffer, levels, vmin=-30 - RANGE_DB, vmax=-30, cmap=COLOURS, origin="lower", format="png"
+    figure = Figure((4.8, 2.2), dpi=150, layout="constrained")
+    axes = figure.subplots()
+    image = axes.imshow(
+        spectrogram_db(audio),
+        vmin=TOP_DB - RANGE_DB,
+        vmax=TOP_DB,
+        cmap=COLOURS,
+        origin="lower",
+        aspect="auto",
+        extent=(0, audio.seconds, 0, min(TOP_HZ, audio.rate / 2) / 1000),
     )
+    axes.set(xlabel="Time (s)", ylabel="Frequency (kHz)")
+    figure.colorbar(image, label="dB", pad=0.02)
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png")
     return buffer.getvalue()

@@ -1,6 +1,6 @@
 """A study's ratings, with its screening, attributes and objective scores."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -18,6 +18,8 @@ from ..study_folder.stored_study import StoredStudy
 from .options import Options
 from .rating_set import BY_EXPERIMENTER, Exclusion, Outcome, RatingSet, Turnout
 from .rules import chosen_controls, unapplied_notes
+
+VARIED_TRIALS = 20  # in fewer, an honest listener may well give one score throughout
 
 
 def ratings_of_study(study: StoredStudy, options: Options) -> RatingSet:
@@ -68,7 +70,11 @@ def ratings_of_study(study: StoredStudy, options: Options) -> RatingSet:
         ],
         items=_attribute_table(design.attributes, design.items),
         design=design,
-        turnout=Turnout(int(unfinished.sum()), int((people["state"] == "withdrawn").sum())),
+        turnout=Turnout(
+            unfinished=int(unfinished.sum()),
+            withdrawn=int((people["state"] == "withdrawn").sum()),
+            dismissed=int((people["state"] == "dismissed").sum()),
+        ),
     )
 
 
@@ -94,15 +100,21 @@ def with_objective_scores(rating_set: RatingSet, study: StoredStudy, options: Op
 
 
 def study_screening(study: StoredStudy, collected: Collected, options: Options) -> Screening:
-    people, checks = collected.listeners, collected.checks
+    people = collected.listeners
+    # Of two attempts at the headphone check, the later one counts.
+    checks = collected.checks.replace({"kind": {"headphones_again": "headphones"}})
+    checks = checks.drop_duplicates(["listener", "kind"], keep="last")
     # A missed sound check is asked again, so its misses are counted with the listener.
     misses = people.set_index("listener")["volume_misses"]
     asked = checks["asked"] + checks["listener"].map(misses).where(checks["kind"] == "volume", 0)
-    controls = _controls(study, options)
-    chosen = study.settings.screening.rules if options.rules is None else options.rules
-    rules = _usual_rules(study, controls) if chosen is None else chosen
+    rules, controls = study_rules(study, options), _controls(study, options)
     scale = study.design.method.scale
     return apply_rules(collected.ratings, rules, scale, controls, checks.assign(asked=asked))
+
+
+def study_rules(study: StoredStudy, options: Options) -> Sequence[str]:
+    chosen = study.settings.screening.rules if options.rules is None else options.rules
+    return _usual_rules(study, _controls(study, options)) if chosen is None else chosen
 
 
 def exclusions(collected: Collected, screening: Screening) -> dict[str, Exclusion]:
@@ -121,11 +133,12 @@ def exclusions(collected: Collected, screening: Screening) -> dict[str, Exclusio
 def _usual_rules(study: StoredStudy, controls: Mapping[str, str]) -> list[str]:
     """Those of the study's method, and of the checks that it has on."""
     checks, method = study.design.experiment.checks, study.design.method
+    layout = study.design.layout
     is_on = {
         "trap": checks.traps,
         "gold": checks.gold,
-        "variance": checks.gold and method.scores_should_vary,
-        "headphones": checks.headphones,
+        "variance": checks.gold and method.scores_should_vary and layout.trials >= VARIED_TRIALS,
+        "headphones": checks.headphones and layout.headphone_attempts == 1,
         "volume": checks.volume,
     }
     return [*method.screening_rules(controls), *(rule for rule, on in is_on.items() if on)]

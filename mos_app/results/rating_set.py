@@ -44,6 +44,7 @@ class Turnout:
     """Of a study's listeners."""
 
     unfinished: int = 0  # among those who rated
+    dismissed: int = 0  # after the headphone check
     withdrawn: int = 0
 
 

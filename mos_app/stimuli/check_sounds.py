@@ -5,6 +5,7 @@ import numpy as np
 from ..audio.filters import low_passed
 
 HUGGINS_HZ = 600.0
+PROMPT_PAUSE_S = 0.15
 
 
 def wrecked(samples: np.ndarray, rate: int, rng: np.random.Generator) -> np.ndarray:
@@ -21,6 +22,11 @@ def interrupted(samples: np.ndarray, prompt: np.ndarray, rate: int) -> np.ndarra
     """Starts like the item, and ends with the spoken prompt. As long as the item."""
     opening = faded(samples[: len(samples) - len(prompt)], rate)
     return np.concatenate([opening, prompt])
+
+
+def repeated(prompt: np.ndarray, length: int, rate: int) -> np.ndarray:
+    """The prompt over and over, for listeners who switch to a clip at any point of it."""
+    return faded(np.resize(np.pad(prompt, (0, round(PROMPT_PAUSE_S * rate))), length), rate)
 
 
 def with_beeps(speech: np.ndarray, rate: int, beeps: int, most: int) -> np.ndarray:

@@ -98,7 +98,10 @@ class Sounds:
             )
         if checked and self.traps:
             answer = int(rng.choice(list(self.traps)))
-            samples = check_sounds.interrupted(loaded[0], self.traps[answer], self.rate)
+            if self.design.traps_repeat:
+                samples = check_sounds.repeated(self.traps[answer], len(basis), self.rate)
+            else:
+                samples = check_sounds.interrupted(loaded[0], self.traps[answer], self.rate)
             yield Sound("trap", item, "", samples, answer=answer)
 
     def _together(self, paths: list[Path]) -> list[np.ndarray]:
@@ -118,17 +121,21 @@ class Sounds:
         return self._loaded(self.prompts[name])
 
     def _loaded(self, path: Path) -> np.ndarray:
-        audio = read_audio(path)
         self.files_read.add(path)
-        samples = audio.samples.astype(np.float64)
-        samples = resample(samples - samples.mean(), audio.rate, self.rate)
-        level = p56_level_dbov(samples, self.rate)
-        if level < QUIETEST_DBOV:
-            raise UserError(
-                f"{path} is silent, so it has no speech level. Mend it, or take the item out of "
-                "the study."
-            )
-        return samples / 10 ** (level / 20)
+        return levelled_file(path, self.rate)
 
     def _levelled(self, samples: np.ndarray) -> np.ndarray:
         return samples / 10 ** (p56_level_dbov(samples, self.rate) / 20)
+
+
+def levelled_file(path: Path, rate: int) -> np.ndarray:
+    audio = read_audio(path)
+    samples = audio.samples.astype(np.float64)
+    samples = resample(samples - samples.mean(), audio.rate, rate)
+    level = p56_level_dbov(samples, rate)
+    if level < QUIETEST_DBOV:
+        raise UserError(
+            f"{path} is silent, so it has no speech level. Mend it, or take the item out of the "
+            "study."
+        )
+    return samples / 10 ** (level / 20)

@@ -1,5 +1,6 @@
 """Everything that listeners gave, as tables."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import pandas as pd
@@ -23,9 +24,25 @@ def listener_name(number: int, record: Record) -> str:
     return f"{'SIMULATED-' if record.simulated else 'L'}{number:03d}"
 
 
-def collect(database: Database, record: Record) -> Collected:
+def collect(database: Database, record: Record, only: Collection[int] | None = None) -> Collected:
+    """`only` keeps to these listeners."""
+    with database.snapshot() as connection:
+        ratings = _table(connection, _ratings().where(_among(answers.c.listener_id, only)), record)
+        return Collected(ratings, *_listeners_and_checks(connection, record, only))
+
+
+def ratings_of_system(database: Database, record: Record, system: str) -> pd.DataFrame:
+    with database.reading() as connection:
+        return _table(connection, _ratings().where(stimuli.c.system == system), record)
+
+
+def _among(column: sa.Column, only: Collection[int] | None) -> sa.ColumnElement[bool]:
+    return sa.true() if only is None else column.in_(only)
+
+
+def _ratings() -> sa.Select:
     versus = stimuli.alias()
-    scored = (
+    return (
         sa.select(
             answers.c.listener_id.label("listener"),
             *stimuli.c["item", "system"],
@@ -43,14 +60,6 @@ def collect(database: Database, record: Record) -> Collected:
         .where(steps.c.kind == "test")
         .order_by(*answers.primary_key)
     )
-    with database.snapshot() as connection:
-        ratings = _table(connection, scored, record)
-        return Collected(ratings, *_listeners_and_checks(connection, record))
-
-
-def read_listeners(database: Database, record: Record) -> tuple[pd.DataFrame, pd.DataFrame]:
-    with database.snapshot() as connection:
-        return _listeners_and_checks(connection, record)
 
 
 def read_intake(database: Database, record: Record) -> pd.DataFrame:
@@ -68,29 +77,20 @@ def read_intake(database: Database, record: Record) -> pd.DataFrame:
 
 
 def read_tickets(database: Database, record: Record, kind: str) -> pd.DataFrame:
-    query = sa.select(tickets.c.code, tickets.c.listener_id.label("listener"))
+    query = sa.select(*tickets.c["code", "withdrawn"], tickets.c.listener_id.label("listener"))
+    in_order = query.filter_by(kind=kind).order_by(*tickets.c["number", "code"])
     with database.reading() as connection:
-        return _table(
-            connection, query.where(tickets.c.kind == kind).order_by("listener", "code"), record
-        )
-
-
-def count_by_cell(database: Database) -> dict[int, int]:
-    """How many listeners have answered each cell."""
-    query = (
-        sa.select(steps.c.cell_id, sa.func.count())
-        .join(listeners)
-        .where(steps.c.kind == "test", steps.c.position < listeners.c.position)
-        .group_by(steps.c.cell_id)
-    )
-    with database.reading() as connection:
-        return {cell: count for cell, count in connection.execute(query)}  # noqa: C416
+        return _table(connection, in_order, record)
 
 
 def _listeners_and_checks(
-    connection: sa.Connection, record: Record
+    connection: sa.Connection, record: Record, only: Collection[int] | None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    people = sa.select(listeners.c.id.label("listener"), listeners).order_by(listeners.c.id)
+    people = (
+        sa.select(listeners.c.id.label("listener"), listeners)
+        .where(_among(listeners.c.id, only))
+        .order_by(listeners.c.id)
+    )
     checks = (
         sa.select(
             answers.c.listener_id.label("listener"),
@@ -99,8 +99,9 @@ def _listeners_and_checks(
             sa.func.sum(sa.case((answers.c.passed, 1), else_=0)).label("passed"),
         )
         .select_from(answers.join(steps))
-        .where(answers.c.passed.is_not(None))
+        .where(answers.c.passed.is_not(None), _among(answers.c.listener_id, only))
         .group_by(answers.c.listener_id, steps.c.kind)
+        .order_by(answers.c.listener_id, steps.c.kind)
     )
     return _table(connection, people, record), _table(connection, checks, record)
 

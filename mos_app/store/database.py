@@ -170,9 +170,12 @@ def _postgres(url: str) -> sa.Engine:
     if not url.startswith(("postgresql://", "postgres://", "postgresql+psycopg://")):
         raise UserError("study.toml: database must be a URL that starts with postgresql://.")
     try:
+        given = sa.make_url(url).set(drivername="postgresql+psycopg")
+        # Of two values for one setting the later holds, so the user's own come last.
+        options = [f"-c lock_timeout={LOCK_WAIT_S:g}s", *given.normalized_query.get("options", ())]
+        query = {"connect_timeout": "10", **given.query, "options": " ".join(options)}
         return sa.create_engine(
-            sa.make_url(url).set(drivername="postgresql+psycopg"),
-            connect_args={"options": f"-c lock_timeout={LOCK_WAIT_S:g}s", "connect_timeout": 10},
+            given.set(query=query),
             pool_size=8,
             pool_pre_ping=True,
             hide_parameters=True,

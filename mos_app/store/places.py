@@ -14,15 +14,20 @@ from .schema import answers, listeners, sessions, steps, study
 _COMING = (steps.c.listener_id == listeners.c.id) & steps.c.position.between(
     listeners.c.position, listeners.c.position + sa.literal_column("2")
 )
-_PLACE = Prepared(
-    sa.select(
-        *listeners.c["id", "state", "position", "steps", "consented_at", "opened_at"],
-        sa.select(study.c.state).scalar_subquery(),
-        *steps.c["token", "kind", "number", "plan", "fetched_at"],
+_PLACES = sa.select(
+    *listeners.c["id", "state", "position", "steps", "consented_at", "opened_at"],
+    sa.select(study.c.state).scalar_subquery(),
+    *steps.c["token", "kind", "number", "cell_id", "plan", "fetched_at"],
+).order_by(steps.c.position)
+_OF_SESSION = Prepared(
+    _PLACES.select_from(sessions.join(listeners).outerjoin(steps, _COMING)).where(
+        sessions.c.digest == sa.bindparam("whose")
     )
-    .select_from(sessions.join(listeners).outerjoin(steps, _COMING))
-    .where(sessions.c.digest == sa.bindparam("session"))
-    .order_by(steps.c.position)
+)
+_OF_LISTENER = Prepared(
+    _PLACES.select_from(listeners.outerjoin(steps, _COMING)).where(
+        listeners.c.id == sa.bindparam("whose"), listeners.c.state != "withdrawn"
+    )
 )
 _ADVANCE = Prepared(
     sa.update(listeners)
@@ -32,6 +37,15 @@ _ADVANCE = Prepared(
         listeners.c.state == "active",
     )
     .values({name: sa.bindparam(name) for name in ("position", "opened_at", "state")})
+    .values(ratings=listeners.c.ratings + sa.bindparam("rated"))
+)
+# The count of an excluded listener's cell stays as it is, but its row must exist for a restore.
+_HEARD = Prepared(
+    sa.text(
+        "INSERT INTO heard (cell_id, times) "
+        "SELECT :cell, CASE WHEN excluded THEN 0 ELSE 1 END FROM listeners WHERE id = :listener "
+        "ON CONFLICT (cell_id) DO UPDATE SET times = heard.times + EXCLUDED.times"
+    )
 )
 _FETCHED = Prepared(
     sa.update(steps)
@@ -66,54 +80,88 @@ class Place:
     coming: list[Planned]
 
 
+@dataclass(frozen=True)
+class Move:
+    """Where an answer leads, if not simply to the next step."""
+
+    skip: int = 0
+    dismiss: bool = False
+
+
+ONWARD = Move()
+
+
 def find_place(database: Database, session: str) -> Place | None:
+    return _place(database, _OF_SESSION, session)
+
+
+def place_of(database: Database, listener: int) -> Place | None:
+    return _place(database, _OF_LISTENER, listener)
+
+
+def _place(database: Database, query: Prepared, whose: str | int) -> Place | None:
     with database.reading() as connection:
-        rows = _PLACE.run(connection, {"session": session}).fetchall()
+        rows = query.run(connection, {"whose": whose}).fetchall()
     if not rows:
         return None
     coming = []
-    for *_, token, kind, number, stored, fetched_at in rows:
+    for *_, token, kind, number, cell, stored, fetched_at in rows:
         if token is not None:
             plan = json.loads(stored)
             asks = [Ask(*ask) for ask in plan["asks"]]
-            step = Step(kind, plan["clips"], asks, number, plan["total"])
+            step = Step(kind, plan["clips"], asks, number, plan["total"], cell)
             coming.append(Planned(token, step, fetched_at))
     listener, state, position, count, consented_at, opened_at, study_state = rows[0][:7]
     return Place(listener, state, position, count, consented_at, opened_at, study_state, coming)
 
 
 def save_answers(
-    database: Database, place: Place, given: list[Answer], response_ms: int, now: float
+    database: Database, place: Place, given: list[Answer], response_ms: int, now: float, move: Move
 ) -> Place:
     """Store the open step's answers and open the next step, both or neither."""
-    state = "finished" if place.position + 1 == place.steps else "active"
-    moved = {"position": place.position + 1, "opened_at": now, "state": state}
+    position, cell = place.position + 1 + move.skip, place.coming[0].step.cell
+    state = "dismissed" if move.dismiss else "finished" if position == place.steps else "active"
+    rated = 0 if cell is None else len(given)
+    moved = {"position": position, "opened_at": now, "state": state, "rated": rated}
     shared = {"listener_id": place.listener, "position": place.position}
     shared_values = {**shared, "response_ms": response_ms, "answered_at": now}
     rows = [{"part": part, **shared_values, **each._asdict()} for part, each in enumerate(given)]
 
     def save(connection: sa.Connection) -> bool:
         where = {"listener": place.listener, "answered": place.position}
-        advanced = _ADVANCE.run(connection, where | moved).rowcount > 0
-        for row in rows if advanced else ():
+        if not _ADVANCE.run(connection, where | moved).rowcount:
+            return False
+        for row in rows:
             _ANSWER.run(connection, row)
-        return advanced
+        if cell is not None:
+            _HEARD.run(connection, {"cell": cell, "listener": place.listener})
+        return True
 
     if not database.write_shared(save):
         raise Overtaken
-    return replace(
-        place, position=place.position + 1, opened_at=now, state=state, coming=place.coming[1:]
-    )
+    onward = replace(place, position=position, opened_at=now, state=state, coming=place.coming[1:])
+    # After a skip, the coming steps are others than those that were read with this one.
+    return (place_of(database, place.listener) or onward) if move.skip else onward
 
 
 class Overtaken(Exception):
     """Another request moved this listener first. Nothing was written."""
 
 
-def was_answered(database: Database, place: Place, token: str) -> bool:
+def earlier_response_ms(database: Database, place: Place, token: str) -> list[int] | None:
+    """What is stored for a step that lies behind the listener, or None if it does not."""
+    query = sa.select(answers.c.response_ms).select_from(steps.outerjoin(answers))
     earlier = (steps.c.listener_id == place.listener) & (steps.c.position < place.position)
     with database.reading() as connection:
-        return token in connection.scalars(sa.select(steps.c.token).where(earlier)).all()
+        stored = connection.scalars(query.where(earlier, steps.c.token == token)).all()
+    return [each for each in stored if each is not None] if stored else None
+
+
+def count_misses(database: Database, listener: int, kind: str) -> int:
+    query = sa.select(sa.func.count()).select_from(answers.join(steps))
+    missed = query.where(steps.c.listener_id == listener, steps.c.kind == kind, ~answers.c.passed)
+    with database.reading() as connection:
+        return connection.execute(missed).scalar_one()
 
 
 def mark_fetched(database: Database, listener: int, position: int, now: float) -> None:

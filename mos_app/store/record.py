@@ -11,7 +11,8 @@ from ..design.design import Design
 from ..design.steps import RATED
 from ..errors import UserError
 from .database import Database
-from .schema import answers, cells, listeners, sessions, steps, stimuli, study, tickets
+from .schema import answers, cells, heard, listeners, sessions, steps, stimuli, study, tickets
+from .tickets import INVITATIONS
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,11 @@ def save_design(
         connection.execute(sa.select(listeners.c.id).with_for_update())
         if _count_ratings(connection):
             raise UserError("A first rating came in during preparation, which froze the study.")
-        connection.execute(sa.delete(tickets).where(tickets.c.kind == "prolific"))
+        connection.execute(
+            sa.delete(tickets).where(tickets.c.kind != INVITATIONS, ~tickets.c.withdrawn)
+        )
         connection.execute(sa.update(tickets).values(listener_id=None))
-        for table in (answers, steps, sessions, listeners, cells, stimuli):
+        for table in (answers, steps, sessions, listeners, heard, cells, stimuli):
             connection.execute(sa.delete(table))
         fresh = {
             "design": design.model_dump_json(),
@@ -87,19 +90,12 @@ def set_state(database: Database, state: str) -> None:
         connection.execute(sa.update(study).values(state=state))
 
 
-def decide(database: Database, listener: int, decision: str, reason: str) -> bool:
+def decide(database: Database, listener: int, decision: str | None, reason: str) -> bool:
     """Exclude or restore a listener, and say whether there is one. No rating is touched."""
     with database.writing() as connection:
         chosen = (listeners.c.id == listener) & (listeners.c.state != "withdrawn")
         change = sa.update(listeners).where(chosen).values(decision=decision, reason=reason)
         return connection.execute(change).rowcount > 0
-
-
-def invite(database: Database, count: int) -> list[str]:
-    codes = [secrets.token_urlsafe(12) for _ in range(count)]
-    with database.writing() as connection:
-        connection.execute(sa.insert(tickets), [{"kind": "invitations", "code": c} for c in codes])
-    return codes
 
 
 def _count_ratings(connection: sa.Connection) -> int:

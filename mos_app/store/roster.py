@@ -4,7 +4,7 @@ import json
 import secrets
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import sqlalchemy as sa
 
@@ -12,7 +12,8 @@ from ..design.allocation import Turn
 from ..design.grid import Cell
 from ..design.steps import Step
 from .database import Database, StoreUnavailable
-from .schema import answers, cells, listeners, sessions, steps, study, tickets
+from .schema import answers, cells, heard, listeners, sessions, steps, study
+from .tickets import Tickets, cut_from_listener
 
 _EARLIEST = (
     sa.select(cells.c.due, cells.c.taken, cells.c.item)
@@ -31,11 +32,18 @@ class Seats:
 
 
 @dataclass(frozen=True)
-class Ticket:
-    """An invitation code or a Prolific id. `listener` is whoever has used it."""
+class Standing:
+    state: str
+    excluded: bool
 
-    known: bool
-    listener: int | None
+    @property
+    def counts(self) -> bool:
+        """Whether the cells that they answered need nobody else."""
+        return not self.excluded and self.state != "withdrawn"
+
+    @property
+    def has_seat(self) -> bool:
+        return self.counts and self.state != "abandoned"
 
 
 @contextmanager
@@ -55,7 +63,7 @@ def changing_roster(database: Database, edition: int) -> Iterator["Roster"]:
 
 class Roster:
     def __init__(self, connection: sa.Connection, locks: bool = False) -> None:
-        self._run, self._locks = connection.execute, locks
+        self._connection, self._run, self._locks = connection, connection.execute, locks
 
     def seats(self) -> Seats:
         return Seats(*self._run(sa.select(study.c.state, study.c.joined, study.c.seats)).one())
@@ -63,33 +71,33 @@ class Roster:
     def change_seats(self, change: int) -> None:
         self._run(sa.update(study).values(seats=study.c.seats + change))
 
-    def has_session(self, session: str) -> bool:
-        return bool(self._run(sa.select(sessions).where(sessions.c.digest == session)).first())
+    def finishers(self) -> int:
+        kept = sa.select(sa.func.count()).select_from(listeners)
+        return self._run(kept.filter_by(state="finished", excluded=False)).scalar_one()
 
-    def add_session(self, session: str, listener: int) -> None:
-        self._run(sa.insert(sessions), {"digest": session, "listener_id": listener})
+    def visit_of(self, session: str) -> str | None:
+        return self._run(sa.select(sessions.c.visit).filter_by(digest=session)).scalar()
 
-    def ticket(self, kind: str, code: str) -> Ticket:
-        query = sa.select(tickets.c.listener_id).filter_by(kind=kind, code=code)
-        row = self._run(query).first()
-        return Ticket(row is not None, row.listener_id if row else None)
+    def add_session(self, session: str, visit: str, listener: int) -> None:
+        self._run(sa.insert(sessions), {"digest": session, "visit": visit, "listener_id": listener})
 
-    def use_ticket(self, kind: str, code: str, listener: int) -> None:
-        used = sa.update(tickets).filter_by(kind=kind, code=code).values(listener_id=listener)
-        if not self._run(used).rowcount:
-            self._run(sa.insert(tickets), {"kind": kind, "code": code, "listener_id": listener})
+    def tickets(self, kind: str) -> Tickets:
+        return Tickets(self._connection, kind)
 
     def idle_since(self, moment: float) -> list[int]:
         idle = (listeners.c.state == "active") & (listeners.c.opened_at < moment)
         return list(self._run(self._locking(sa.select(listeners.c.id).where(idle))).scalars())
 
-    def state_of(self, listener: int) -> str | None:
-        return self._run(
-            self._locking(sa.select(listeners.c.state).filter_by(id=listener))
-        ).scalar()
+    def standing(self, listener: int) -> Standing:
+        query = sa.select(*listeners.c["state", "excluded"]).filter_by(id=listener)
+        return Standing(*self._run(self._locking(query)).one())
 
-    def set_state(self, listener: int, state: str) -> None:
-        self._run(sa.update(listeners).filter_by(id=listener).values(state=state))
+    def set_standing(self, listener: int, standing: Standing) -> None:
+        self._run(sa.update(listeners).filter_by(id=listener).values(asdict(standing)))
+
+    def change_heard(self, cell_ids: Collection[int], change: int) -> None:
+        counts = sa.update(heard).where(heard.c.cell_id.in_(cell_ids))
+        self._run(counts.values(times=heard.c.times + change))
 
     def add_listener(self, listener: int, plan: Sequence[Step], now: float) -> None:
         self._run(sa.update(study).values(joined=listener, seats=study.c.seats + 1))
@@ -118,9 +126,9 @@ class Roster:
         """Delete all that is known of a listener, but that a listener of this number withdrew."""
         for table in (answers, steps, sessions):
             self._run(sa.delete(table).filter_by(listener_id=listener))
-        self._run(sa.delete(tickets).filter_by(listener_id=listener, kind="prolific"))
+        cut_from_listener(self._connection, listener)
         blank = dict.fromkeys(("consented_at", "opened_at", "decision", "reason"))
-        zero = dict.fromkeys(("position", "steps", "volume_misses"), 0)
+        zero = dict.fromkeys(("position", "steps", "volume_misses", "ratings"), 0)
         self._run(
             sa.update(listeners).filter_by(id=listener).values(state="withdrawn", **blank, **zero)
         )

@@ -16,7 +16,7 @@ study = sa.Table(
     sa.Column("simulated", sa.Boolean, nullable=False),
     sa.Column("state", sa.Text, nullable=False),  # open, paused or closed
     sa.Column("joined", sa.Integer, nullable=False),
-    sa.Column("seats", sa.Integer, nullable=False),  # listeners who are active or finished
+    sa.Column("seats", sa.Integer, nullable=False),  # listeners who hold one
 )
 
 stimuli = sa.Table(
@@ -48,7 +48,8 @@ listeners = sa.Table(
     "listeners",
     metadata,
     sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
-    sa.Column("state", sa.Text, nullable=False),  # active, finished, abandoned or withdrawn
+    # Active, finished, abandoned, withdrawn, or dismissed after the headphone check.
+    sa.Column("state", sa.Text, nullable=False),
     sa.Column("position", sa.Integer, nullable=False),  # the step now open, from 0
     sa.Column("steps", sa.Integer, nullable=False),
     sa.Column("consented_at", sa.Double),
@@ -56,6 +57,9 @@ listeners = sa.Table(
     sa.Column("volume_misses", sa.Integer, nullable=False),
     sa.Column("decision", sa.Text),  # the experimenter's: exclude or restore
     sa.Column("reason", sa.Text),
+    # Whether their seat and cells were given to others. The report judges for itself.
+    sa.Column("excluded", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("ratings", sa.Integer, nullable=False, server_default=sa.text("0")),
     sa.Index("listeners_by_idleness", "state", "opened_at"),
 )
 
@@ -64,15 +68,34 @@ sessions = sa.Table(
     metadata,
     sa.Column("digest", sa.Text, primary_key=True),  # of the cookie, which is never stored
     sa.Column("listener_id", sa.Integer, sa.ForeignKey("listeners.id"), nullable=False),
+    # The welcome page that began it. Start on another one is another person.
+    sa.Column("visit", sa.Text, nullable=False, server_default=sa.text("''")),
 )
 
-# Invitation codes and Prolific ids, apart from everything that is exported with ratings.
+sign_ins = sa.Table(
+    "sign_ins",
+    metadata,
+    sa.Column("digest", sa.Text, primary_key=True),  # of the experimenter's cookie
+    sa.Column("expires_at", sa.Double, nullable=False),
+)
+
+# A running count of the listeners who answered each cell, without the excluded.
+heard = sa.Table(
+    "heard",
+    metadata,
+    sa.Column("cell_id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("times", sa.Integer, nullable=False),
+)
+
+# Invitation codes and panel ids, apart from everything that is exported with ratings.
 tickets = sa.Table(
     "tickets",
     metadata,
     sa.Column("kind", sa.Text, primary_key=True),
     sa.Column("code", sa.Text, primary_key=True),
     sa.Column("listener_id", sa.Integer, sa.ForeignKey("listeners.id")),
+    sa.Column("number", sa.Integer, nullable=False, server_default=sa.text("0")),  # order of issue
+    sa.Column("withdrawn", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 
 steps = sa.Table(

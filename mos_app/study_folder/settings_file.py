@@ -20,6 +20,7 @@ TABLES: dict[str, type[Table]] = {
     "questions": Wording,
     "screening": Screening,
 }
+RETIRED_WORDS = ("link_used",)  # a stored study may still set them
 UNION_HINTS = {
     "systems": 'give a list of folders or patterns, such as ["../noisy", "../enhanced"]',
     "trials_per_listener": 'give a number above 0, "all" or "auto"',
@@ -49,7 +50,7 @@ def checked_settings(values: Mapping[str, Any], path: Path) -> Settings:
     except ValidationError as error:
         problems = dict.fromkeys(_explained(each) for each in error.errors())
         raise UserError("\n".join(f"{path}: {problem}" for problem in problems)) from None
-    if unknown := [name for name in settings.words if name not in WORDS]:
+    if unknown := [name for name in settings.words if name not in {*WORDS, *RETIRED_WORDS}]:
         raise UserError(f"{path}: {_unknown(['words', unknown[0]], WORDS)}")
     return settings
 

@@ -9,6 +9,7 @@ from filelock import FileLock
 from ..design.allocation import Queue
 from ..design.catalogue import Stimulus
 from ..design.design import Design
+from ..design.languages import translated
 from ..design.settings import Settings
 from ..errors import UserError, counted, listing
 from ..files import sha256
@@ -94,7 +95,9 @@ def _up_to_date(folder: Path, settings: Settings, database: Database, simulated:
             + "Undo that to go on. To run the changed experiment, start a new study with "
             "`mos init`; the ratings here stay, and `mos report` still reads them."
         )
-    if not changes and not _damaged(folder, record):
+    # Once there are ratings, the questions stay in the language in which they were asked.
+    is_reworded = not ratings and settings.language != record.design.language
+    if not changes and not is_reworded and not _damaged(folder, record):
         return record
     if ratings:
         _restore(folder, record, today if is_whole else None)
@@ -109,6 +112,7 @@ def _up_to_date(folder: Path, settings: Settings, database: Database, simulated:
 
 def _prepared_anew(folder: Path, settings: Settings, database: Database, simulated: bool) -> Record:
     design, stimuli = prepare(folder, settings.experiment, fresh_sources(settings, folder))
+    design = translated(design, settings.language)
     queue = Queue.of(design)
     turns = [queue.turn(cell, 0) for cell in design.grid.cells()] if design.is_partial else []
     return save_design(database, design, stimuli, turns, simulated)

@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING
 from flask import Flask, Response, request
 from werkzeug.exceptions import HTTPException
 
+from ..design.languages import primary, worded
 from ..store.database import StoreUnavailable
 from .entrance import entrance, notice
 from .experimenter import experimenter
+from .listening import listening
 from .site import Site
 from .trials import trials
 
@@ -30,6 +32,8 @@ HEADERS = {
 }
 RIGHT_TO_LEFT = ("ar", "fa", "he", "ps", "ur", "yi")
 
+experimenter.register_blueprint(listening)  # and so behind the same sign-in
+
 
 def create_app(study: "Study", clock: Callable[[], float] = time.time) -> Flask:
     pages = str(files("mos_templates"))
@@ -41,14 +45,16 @@ def create_app(study: "Study", clock: Callable[[], float] = time.time) -> Flask:
     # Pages get these and never the study, so no template can let a system's name slip.
     app.jinja_env.globals.update(
         words=site.words,
-        title=study.settings.title,
+        title=worded(study.settings, "title"),
         language=study.settings.language,
-        direction="rtl" if study.settings.language.split("-")[0] in RIGHT_TO_LEFT else "ltr",
+        direction="rtl" if primary(study.settings.language) in RIGHT_TO_LEFT else "ltr",
         instructions=site.stored.design.instructions.split("\n\n"),
-        consent=study.settings.consent,
+        consent=worded(study.settings, "consent"),
         synthetic=study.settings.synthetic_audio,
         has_traps=site.stored.design.layout.traps > 0,
-        shared_computer=study.settings.recruiting != "prolific",
+        recruiting=study.settings.recruiting,
+        shared_computer=not study.settings.is_panel,
+        study_name=site.stored.record.name,
     )
     for blueprint in (entrance, trials, experimenter):
         app.register_blueprint(blueprint)

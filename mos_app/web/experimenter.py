@@ -1,73 +1,78 @@
 """The experimenter's pages, all behind the study's secret."""
 
-import subprocess
-import sys
-import tempfile
-import threading
-from pathlib import Path
-from urllib.parse import urlencode
-
 from flask import Blueprint, Response, abort, make_response, render_template, request
 
-from ..design.catalogue import Stimulus
 from ..errors import UserError
+from ..panel.payment import id_lists, ticket_table
 from ..report.rating_tables import main_table
-from ..report.spectrogram import spectrogram_png
-from ..store.collected import read_intake, read_tickets
+from ..store import sign_ins
+from ..store.collected import read_intake
+from ..store.tickets import INVITATIONS, invitation_link
 from ..tables.formats import to_csv
 from .overview import overview
-from .site import csrf_token, derived, new_secret, same_secret, see, site
-from .trials import stimulus_bytes, wav_response
+from .site import csrf_token, new_secret, same_secret, see, session_digest, site
 
 experimenter = Blueprint("experimenter", __name__, url_prefix="/experimenter")
 REPORT_POLICY = (
     "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
 )
 MOST_INVITATIONS = 5000
-_one_report = threading.Lock()
 
 
-def _signed(nonce: str) -> str:
-    return f"{nonce}.{derived(site().stored.record.secret, nonce)}"
-
-
-def _page(name: str, status: int = 200, **values: object) -> Response:
+def page(name: str, status: int = 200, /, **values: object) -> Response:
     csrf = csrf_token(site().experimenter_cookie.read())
     return make_response(render_template(f"experimenter/{name}.html", csrf=csrf, **values), status)
 
 
+def _attachment(name: str, content: str | bytes, kind: str) -> Response:
+    headers = {"Content-Disposition": f"attachment; filename={name}"}
+    return Response(content, mimetype=kind, headers=headers)
+
+
+def _own_digest() -> str:
+    return session_digest(site().experimenter_cookie.read())
+
+
+def _back_to_listeners() -> Response:
+    return see(f"./?page={request.form.get('page', 1, type=int)}#listeners")
+
+
 @experimenter.before_request
-def require_secret() -> Response | None:
-    cookie = site().experimenter_cookie
+def require_sign_in() -> Response | None:
     if request.endpoint == "experimenter.sign_in":
         return None
-    if not same_secret(cookie.read(), _signed(cookie.read().partition(".")[0])):
-        return _page("sign-in", 403)
+    if not sign_ins.is_signed_in(site().stored.database, _own_digest(), site().clock()):
+        return page("sign-in", 403)
     if request.method == "POST":
-        cookie.require_csrf_token()
+        site().experimenter_cookie.require_csrf_token()
     return None
 
 
 @experimenter.errorhandler(UserError)
 def explain(error: UserError) -> Response:
-    return _page("message", 409, message=str(error))
+    return page("message", 409, message=str(error))
 
 
 @experimenter.post("/sign-in")
 def sign_in() -> Response:
-    if not same_secret(request.form.get("secret", "").strip(), site().stored.record.secret):
-        return _page("sign-in", 403, wrong=True)
-    return site().experimenter_cookie.write(see("./"), _signed(new_secret()))
+    secret = request.form.get("secret", "").strip().rpartition("#")[2]  # or the whole link
+    if not same_secret(secret, site().stored.record.secret):
+        return page("sign-in", 403, wrong=True)
+    cookie = new_secret()
+    sign_ins.sign_in(site().stored.database, session_digest(cookie), site().clock())
+    return site().experimenter_cookie.write(see("./"), cookie)
 
 
 @experimenter.post("/sign-out")
 def sign_out() -> Response:
+    sign_ins.sign_out(site().stored.database, _own_digest())
     return site().experimenter_cookie.write(see("./"), "")
 
 
 @experimenter.get("/")
 def progress() -> Response:
-    return _page("overview", **vars(overview(site().stored, site().clock())))
+    shown = overview(site().stored, site().clock(), request.args.get("page", 1, type=int))
+    return page("overview", report=site().report.state(), **vars(shown))
 
 
 @experimenter.post("/state")
@@ -81,7 +86,13 @@ def record_decision() -> Response:
     actions = {"exclude": site().study.exclude, "restore": site().study.restore}
     action = actions.get(request.form.get("decision", "")) or abort(400)
     action(request.form.get("listener", ""), request.form.get("reason", ""))
-    return see("./#listeners")
+    return _back_to_listeners()
+
+
+@experimenter.post("/reissue")
+def reissue() -> Response:
+    listener = request.form.get("listener", "")
+    return page("reissued", link=site().study.reissue(listener, request.url_root))
 
 
 @experimenter.post("/invitations")
@@ -90,7 +101,7 @@ def add_invitations() -> Response:
     return see("./#recruiting")
 
 
-@experimenter.get("/<any(ratings, intake, invitations, prolific):name>.csv")
+@experimenter.get("/<any(ratings, intake, invitations, prolific, panel):name>.csv")
 def download(name: str) -> Response:
     study = site().stored
     if name == "ratings":
@@ -98,75 +109,40 @@ def download(name: str) -> Response:
     elif name == "intake":
         table = read_intake(study.database, study.record)
     else:
-        table = read_tickets(study.database, study.record, name)
-    if name == "invitations":
-        table.insert(
-            0,
-            "link",
-            [f"{request.url_root}?{urlencode({'invite': code})}" for code in table.pop("code")],
-        )
-    return Response(
-        to_csv(table),
-        mimetype="text/csv",
-        headers={"Content-Disposition": f"attachment; filename={name}.csv"},
-    )
+        table = ticket_table(study, name, site().clock())
+    if name == INVITATIONS:
+        links = [invitation_link(request.url_root, code) for code in table.pop("code")]
+        table.insert(0, "link", links)
+    return _attachment(f"{name}.csv", to_csv(table), "text/csv")
+
+
+@experimenter.get("/payment")
+def payment() -> Response:
+    table = ticket_table(site().stored, site().stored.settings.recruiting, site().clock())
+    return page("payment", lists=id_lists(table))
 
 
 @experimenter.get("/scores")
 def scores() -> Response:
-    return _page("scores", table=main_table(site().study.results(objective=False)))
+    return page("scores", table=main_table(site().study.results(objective=False)))
+
+
+@experimenter.post("/report")
+def make_report() -> Response:
+    site().report.start()
+    return see("./#results")
 
 
 @experimenter.get("/report")
-def report() -> Response:
-    """Made in a process of its own, so that listeners' requests do not wait for it."""
-    if not _one_report.acquire(blocking=False):
-        raise UserError("A report is being made. Try again in a moment.")
-    try:
-        with tempfile.TemporaryDirectory() as out:
-            command = [
-                sys.executable,
-                "-P",
-                "-m",
-                "mos_app",
-                "report",
-                str(site().stored.folder),
-                "--out",
-                out,
-                "--background",
-            ]
-            run = subprocess.run(command, capture_output=True, text=True, errors="replace")
-            if run.returncode:
-                raise UserError(run.stderr)
-            return Response(
-                Path(out, "report.html").read_bytes(),
-                headers={"Content-Security-Policy": REPORT_POLICY},
-            )
-    finally:
-        _one_report.release()
+@experimenter.get("/report.html")
+def report_page() -> Response:
+    content = site().report.page()
+    if content is None:
+        return see("./#results")
+    return Response(content, headers={"Content-Security-Policy": REPORT_POLICY})
 
 
-@experimenter.get("/listen")
-def listen() -> Response:
-    record = site().stored.record
-    design, number = record.design, request.args.get("item", 0, type=int)
-    if not 0 <= number < len(design.items):
-        abort(404)
-    versions = [record.catalogue.version(design.items[number], each) for each in design.all_systems]
-    return _page("listen", items=design.items, number=number, versions=versions)
-
-
-@experimenter.get("/audio-<int:number>.wav")
-def audio(number: int) -> Response:
-    return wav_response(stimulus_bytes(_stimulus(number)))
-
-
-@experimenter.get("/spectrogram-<int:number>.png")
-def spectrogram(number: int) -> Response:
-    return Response(
-        spectrogram_png(_stimulus(number).path(site().stored.folder)), mimetype="image/png"
-    )
-
-
-def _stimulus(number: int) -> Stimulus:
-    return site().stored.record.catalogue.by_id.get(number) or abort(404)
+@experimenter.get("/report.zip")
+def report_archive() -> Response:
+    content = site().report.archive()
+    return _attachment("report.zip", content, "application/zip") if content else see("./#results")

@@ -3,8 +3,10 @@
 import gc
 import signal
 import threading
+from textwrap import fill
 from typing import TYPE_CHECKING
 
+from ..design.languages import still_english
 from ..design.session_layout import describe_length
 from ..terminal import typed
 from .server import Server, address_of, listening_socket
@@ -12,11 +14,7 @@ from .server import Server, address_of, listening_socket
 if TYPE_CHECKING:
     from ..study import Study
 
-ENTRY_QUERIES = {
-    "open": "",
-    "invitations": "?invite=CODE",
-    "prolific": "?PROLIFIC_PID={{%PROLIFIC_PID%}}",
-}
+ENTRY_VALUES = {"invitations": "CODE", "prolific": "{{%PROLIFIC_PID%}}", "panel": "ID"}
 
 
 def serve(study: "Study", host: str, port: int, prefix: str, proxy: str | None) -> None:
@@ -33,10 +31,19 @@ def serve(study: "Study", host: str, port: int, prefix: str, proxy: str | None) 
 
 def _banner(study: "Study", address: str) -> str:
     stored, folder, recruiting = study.start(), study.folder, study.settings.recruiting
+    query = (
+        f"?{study.settings.entry_parameter}={ENTRY_VALUES[recruiting]}"
+        if recruiting != "open"
+        else ""
+    )
     lines = [
         f"\n{describe_length(stored.design.layout, len(stored.design.grid))}\n",
-        f"  Listeners open:  {address}/{ENTRY_QUERIES[recruiting]}",
+        f"  Listeners open:  {address}/{query}",
     ]
+    if english := still_english(study.settings, stored.design):
+        lines.insert(
+            0, fill(f"Still in English, until study.toml sets them: {', '.join(english)}.", 100)
+        )
     if recruiting == "invitations":
         lines.append(f"  For their links: {typed('invite', folder, '--url', address)}")
     lines += [

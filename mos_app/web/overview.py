@@ -1,15 +1,20 @@
 """What the experimenter's first page shows. It holds no score of any system."""
 
+import math
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ..design.grid import Cell
+from ..design.grid import Cell, Grid
 from ..design.session_layout import describe_length
-from ..results.from_study import exclusions, study_screening
-from ..results.options import Options
-from ..store.collected import Collected, collect, count_by_cell, read_tickets
+from ..panel.verdicts import verdicts
+from ..store.progress import read_progress, shown_state
 from ..store.record import read_state
+from ..store.tickets import count_tickets
 from ..study_folder.stored_study import StoredStudy
+from .keys import resume_code
+
+LISTENERS_PER_PAGE = 50
 
 
 @dataclass(frozen=True)
@@ -21,7 +26,9 @@ class ListenerRow:
     steps: int
     checks: str
     excluded: str  # the published reason
+    exempt: bool  # kept, whatever the screening says
     reason: str  # the experimenter's own
+    resume_code: str
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,8 @@ class Overview:
     states: Counter[str]
     ratings: int
     listeners: list[ListenerRow]
+    page: int
+    pages: int
     coverage: list[CoverageRow]
     recruiting: str
     cap: int | None
@@ -49,59 +58,63 @@ class Overview:
     has_intake: bool
 
 
-def overview(study: StoredStudy, now: float) -> Overview:
+def overview(study: StoredStudy, now: float, page: int) -> Overview:
     design, settings = study.design, study.settings
-    collected = collect(study.database, study.record)
-    listeners = _listeners(study, collected, now)
-    tickets = read_tickets(study.database, study.record, settings.recruiting)
+    progress = read_progress(study.database, settings.idle_before(now))
+    pages = max(1, math.ceil(len(progress.listeners) / LISTENERS_PER_PAGE))
+    page = min(max(1, page), pages)
+    shown = progress.listeners[(page - 1) * LISTENERS_PER_PAGE : page * LISTENERS_PER_PAGE]
+    tickets, tickets_used = count_tickets(study.database, settings.recruiting)
     return Overview(
         state=read_state(study.database),
         length=describe_length(design.layout, len(design.grid)),
-        states=Counter(person.state for person in listeners),
-        ratings=len(collected.ratings),
-        listeners=listeners,
-        coverage=_coverage(study),
+        states=progress.states,
+        ratings=progress.ratings,
+        listeners=_listeners(study, shown, now)[::-1],
+        page=page,
+        pages=pages,
+        coverage=_coverage(design.grid, progress.heard),
         recruiting=settings.recruiting,
         cap=settings.max_listeners,
-        tickets=len(tickets),
-        tickets_used=int(tickets["listener"].notna().sum()),
+        tickets=tickets,
+        tickets_used=tickets_used,
         has_intake=bool(design.experiment.intake),
     )
 
 
-def _listeners(study: StoredStudy, collected: Collected, now: float) -> list[ListenerRow]:
-    excluded = exclusions(collected, study_screening(study, collected, Options()))
+def _listeners(study: StoredStudy, shown: list[int], now: float) -> list[ListenerRow]:
+    judged = verdicts(study, shown)
     checks = defaultdict(list)
-    for check in collected.checks[collected.checks["kind"] != "volume"].itertuples():
-        checks[check.listener].append(f"{check.kind} {check.passed}/{check.asked}")
-    rows, patience_s = [], 60 * study.settings.abandon_after_minutes
-    for person in collected.listeners.itertuples():
-        is_idle = person.state == "active" and now - person.opened_at > patience_s
+    for check in judged.collected.checks.itertuples():
+        if check.kind != "volume":
+            kind = check.kind.replace("_", " ")
+            checks[check.listener].append(f"{kind} {check.passed}/{check.asked}")
+    rows = []
+    for person in judged.collected.listeners.fillna({"reason": ""}).itertuples():
         if person.volume_misses:
             checks[person.listener].append(f"sound check missed {person.volume_misses}×")
-        exclusion = excluded.get(person.listener)
         rows.append(
             ListenerRow(
                 id=person.id,
                 name=person.listener,
-                state="abandoned" if is_idle else person.state,
+                state=shown_state(person.state, person.opened_at, study.settings.idle_before(now)),
                 done=person.position,
                 steps=person.steps,
                 checks=", ".join(checks[person.listener]),
-                excluded=exclusion.reason if exclusion else "",
-                reason=person.reason if person.decision in ("exclude", "restore") else "",
+                excluded=judged.excluded.get(person.id, ""),
+                exempt=person.decision == "restore",
+                reason=person.reason,
+                resume_code=resume_code(study.record, person.id),
             )
         )
     return rows
 
 
-def _coverage(study: StoredStudy) -> list[CoverageRow]:
-    grid, answered, rows = study.design.grid, count_by_cell(study.database), []
+def _coverage(grid: Grid, heard: Mapping[int, int]) -> list[CoverageRow]:
+    rows = []
     for number, condition in enumerate(grid.conditions):
-        counts = [
-            answered.get(grid.id_of(Cell(item, number)), 0) for item in range(len(grid.items))
-        ]
+        counts = [heard.get(grid.id_of(Cell(item, number)), 0) for item in range(len(grid.items))]
         name = " against ".join(condition) if len(condition) <= 2 else "all systems"
-        heard = len(counts) - counts.count(0)
-        rows.append(CoverageRow(name, sum(counts), heard, len(counts), min(counts), max(counts)))
+        items = len(counts) - counts.count(0)
+        rows.append(CoverageRow(name, sum(counts), items, len(counts), min(counts), max(counts)))
     return rows

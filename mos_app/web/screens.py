@@ -1,14 +1,15 @@
 """What the listener's page is told. Nothing here may depend on which system a clip is."""
 
 from typing import Literal, NotRequired, TypedDict
-from urllib.parse import urlencode
+from urllib.parse import quote
 
 from ..design.steps import RATED, TRIALS, Step
 from ..methods.method import Player, Question
 from ..store.places import Place, Planned
 from .site import Site
 
-PROLIFIC_RETURN = "https://app.prolific.com/submissions/complete"
+PROLIFIC_RETURN = "https://app.prolific.com/submissions/complete?cc={code}"
+ENDED = ("finished", "dismissed")
 LISTENED_SHARE = 0.95  # a sound card's clock may run a little ahead of the server's
 
 
@@ -39,17 +40,19 @@ class OpenScreen(TypedDict):
     problem: NotRequired[str]
 
 
-class FinishedScreen(TypedDict):
-    status: Literal["finished"]
+class EndScreen(TypedDict):
+    status: str  # one of ENDED
     code: str | None
     link: str
+    problem: NotRequired[str]
 
 
 class ClosedScreen(TypedDict):
     status: Literal["closed"]
+    problem: NotRequired[str]
 
 
-Screen = OpenScreen | FinishedScreen | ClosedScreen
+Screen = OpenScreen | EndScreen | ClosedScreen
 
 
 class Screens:
@@ -59,14 +62,12 @@ class Screens:
             site.stored.settings,
             site.words,
         )
+        self.enrolment = site.enrolment
         self.method, self.stimuli = self.design.method, site.stored.record.catalogue.by_id
 
     def of(self, place: Place, now: float) -> Screen:
-        if place.state == "finished":
-            code = self.settings.completion_code
-            is_prolific = self.settings.recruiting == "prolific"
-            link = f"{PROLIFIC_RETURN}?{urlencode({'cc': code})}" if is_prolific else ""
-            return FinishedScreen(status="finished", code=code, link=link)
+        if place.state in ENDED:
+            return self._end(place)
         if place.study_state == "closed":
             return ClosedScreen(status="closed")
         return self.open_step(place, now)
@@ -97,7 +98,7 @@ class Screens:
             return [
                 Question(text=self.words["volume_question"], labels=counts, high=6, style="choice")
             ]
-        if step.kind == "headphones":
+        if step.kind in ("headphones", "headphones_again"):
             bursts = tuple(self.words[word] for word in ("first", "second", "third"))
             return [
                 Question(
@@ -122,6 +123,19 @@ class Screens:
         """The least time in which the step's clips can have played."""
         lengths = [self.stimuli[clip].seconds for clip in step.clips]
         return LISTENED_SHARE * self.method.least_listening_seconds(lengths)
+
+    def _end(self, place: Place) -> EndScreen:
+        settings, is_finished = self.settings, place.state == "finished"
+        code = settings.completion_code if is_finished else settings.screened_out_code
+        address = settings.return_url or (
+            PROLIFIC_RETURN if settings.recruiting == "prolific" else ""
+        )
+        # An address with no code in it would credit someone who was let go with the whole test.
+        if not is_finished and not (code and "{code}" in address):
+            address = ""
+        outside_id = self.enrolment.code_of(place.listener) if "{id}" in address else ""
+        link = filled(address, id=quote(outside_id or "", safe=""), code=quote(code or "", safe=""))
+        return EndScreen(status=place.state, code=code, link=link)
 
     def _heading(self, step: Step) -> str:
         if not step.number:

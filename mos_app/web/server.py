@@ -45,7 +45,7 @@ class Server:
     ) -> None:
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a short queue is no fault
         trust = {
-            "trusted_proxy": proxy,
+            "trusted_proxy": proxy and _peer_address(proxy, listening),
             "trusted_proxy_headers": "x-forwarded-for x-forwarded-proto",
         }
         self._sockets: dict[int, Any] = {}
@@ -91,6 +91,19 @@ def serving_in_background(app: Flask) -> Iterator[str]:
     finally:
         server.stop()
         thread.join()
+
+
+def _peer_address(proxy: str, listening: socket.socket) -> str:
+    """Waitress compares the proxy with each peer's address as text, so a name would match none."""
+    if proxy == "*":
+        return proxy
+    try:
+        return str(socket.getaddrinfo(proxy, None, listening.family)[0][4][0])
+    except (OSError, UnicodeError):
+        raise UserError(
+            f"--proxy {proxy} has no address that can reach {address_of(listening)}. Give the "
+            "proxy's own address with no port, such as 127.0.0.1."
+        ) from None
 
 
 def _connection_limit() -> int:

@@ -6,14 +6,21 @@ import secrets
 import threading
 from collections import Counter
 from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from flask import Response, abort, current_app, request
 
 if TYPE_CHECKING:
     from ..study import Study
-from ..design.words import WORDS
+from ..design.languages import words_of
+from ..errors import UserError
 from ..panel.enrolment import Enrolment
+from ..results.from_study import study_rules
+from ..results.options import Options
+from ..sources.manifest import Items
+from ..study_folder.current_sources import reachable_sources
+from .report_job import ReportJob
 
 SESSION_DAYS = 30
 
@@ -23,12 +30,24 @@ class Site:
 
     def __init__(self, study: "Study", clock: Callable[[], float]) -> None:
         self.study, self.stored, self.clock = study, study.start(), clock
-        self.words = WORDS | study.settings.words
+        self.words = words_of(study.settings)
         self.enrolment = Enrolment(self.stored)
+        self.enrolment.review()  # the rules may have changed since the last start
+        self.is_screened = bool(study_rules(self.stored, Options()))
+        self.report = ReportJob(self.stored.folder)
         self.joins = JoinLimit(study.settings.joins_per_hour)
         # Browsers share cookies between the ports of a host, so each study has its own names.
         self.listener_cookie = Cookie(f"mos-{self.stored.record.name}", SESSION_DAYS * 86400)
         self.experimenter_cookie = Cookie(f"mos-{self.stored.record.name}-experimenter", None)
+
+    @cached_property
+    def references(self) -> Items:
+        """The reference's own files, as far as they are still there."""
+        stored = self.stored
+        try:
+            return reachable_sources(stored.settings, stored.folder, stored.design)[0].reference
+        except UserError:
+            return {}
 
 
 def site() -> Site:
@@ -54,9 +73,12 @@ class Cookie:
         )
         return response
 
-    def require_csrf_token(self) -> None:
+    def has_csrf_token(self) -> bool:
         sent = request.headers.get("X-CSRF-Token") or request.form.get("csrf", "")
-        if not (value := self.read()) or not same_secret(sent, csrf_token(value)):
+        return bool(self.read()) and same_secret(sent, csrf_token(self.read()))
+
+    def require_csrf_token(self) -> None:
+        if not self.has_csrf_token():
             abort(403)
 
 

@@ -1,7 +1,8 @@
-"""The three requests of a running session: the open step, its audio, and its answer."""
+"""The requests of a running session: the open step, its audio, and its answer."""
 
 import hashlib
 import logging
+from collections.abc import Callable
 from typing import Annotated, TypedDict
 
 from flask import Blueprint, Response, abort, request
@@ -9,16 +10,19 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ..design.catalogue import Stimulus
 from ..methods.method import Question
+from ..panel.headphones import move_after
 from ..store.places import (
     Overtaken,
     Place,
     count_volume_miss,
+    earlier_response_ms,
     find_place,
     mark_fetched,
+    place_of,
     save_answers,
-    was_answered,
 )
-from .screens import Screen, Screens
+from .keys import answer_key, listener_of_key
+from .screens import ENDED, Screen, Screens
 from .site import session_digest, site
 
 trials = Blueprint("trials", __name__)
@@ -63,14 +67,15 @@ def audio(token: str, slot: int) -> Response:
 @trials.post("/api/answer")
 def answer() -> Reply:
     site().listener_cookie.require_csrf_token()
-    try:
-        submission = Submission.model_validate_json(request.get_data())
-    except ValidationError:
-        abort(400)
-    try:
-        return _answered(_place(), submission)
-    except Overtaken:
-        return _answered(_place(), submission)
+    return _submitted(_place)
+
+
+@trials.post("/api/kept-answer")
+def kept_answer() -> tuple[str, int]:
+    """An unsaved answer of someone who has since left this browser. No step goes back."""
+    listener = listener_of_key(site().stored.record, request.headers.get("X-Listener", ""))
+    _, status = _submitted(lambda: place_of(site().stored.database, listener or 0) or abort(410))
+    return "", status
 
 
 def wav_response(content: bytes) -> Response:
@@ -91,18 +96,38 @@ def stimulus_bytes(stimulus: Stimulus) -> bytes:
 
 
 def _place() -> Place:
-    return find_place(
-        site().stored.database, session_digest(site().listener_cookie.read())
-    ) or abort(401)
+    """A page says whose it is, so that a tab left open never shows the next person's session."""
+    place = find_place(site().stored.database, session_digest(site().listener_cookie.read()))
+    owner = request.headers.get("X-Listener")
+    if place is None or (owner and owner != answer_key(site().stored.record, place.listener)):
+        abort(401)
+    return place
+
+
+def _submitted(current_place: Callable[[], Place]) -> Reply:
+    try:
+        submission = Submission.model_validate_json(request.get_data())
+    except ValidationError:
+        abort(400)
+    try:
+        return _answered(current_place(), submission)
+    except Overtaken:
+        return _answered(current_place(), submission)
+
+
+def _out_of_turn(place: Place, submission: Submission) -> Reply:
+    """A retry, a double click or a second tab. The first answer stands."""
+    screen = Screens(site()).of(place, site().clock())
+    stored = earlier_response_ms(site().stored.database, place, submission.token)
+    if stored is None or any(each != submission.response_ms for each in stored):
+        screen["problem"] = site().words["not_counted"]
+    return screen, 409 if stored is None else 200
 
 
 def _answered(place: Place, submission: Submission) -> Reply:
     database, screens, now = site().stored.database, Screens(site()), site().clock()
-    if not place.coming or place.coming[0].token != submission.token:
-        # A retry, a double click or a second tab: the first answer stands.
-        return screens.of(place, now), 200 if was_answered(
-            database, place, submission.token
-        ) else 409
+    if place.state in ENDED or place.coming[0].token != submission.token:
+        return _out_of_turn(place, submission)
     current = place.coming[0]
     questions = screens.questions(current.step)
     if (len(submission.values), len(submission.plays)) != (len(questions), len(current.step.clips)):
@@ -111,7 +136,7 @@ def _answered(place: Place, submission: Submission) -> Reply:
         abort(400)
     if current.step.clips:
         if current.fetched_at is None:
-            return screens.of(place, now), 409
+            return _out_of_turn(place, submission)
         earliest = max(place.opened_at, current.fetched_at) + screens.listening_seconds(
             current.step
         )
@@ -129,7 +154,11 @@ def _answered(place: Place, submission: Submission) -> Reply:
         return again, 200
     if place.state == "abandoned":
         site().enrolment.come_back(place.listener)
-    return screens.of(save_answers(database, place, answers, submission.response_ms, now), now), 200
+    move = move_after(site().stored, place, answers)
+    place = save_answers(database, place, answers, submission.response_ms, now, move)
+    if move.dismiss or (place.state == "finished" and site().is_screened):
+        site().enrolment.review([place.listener])
+    return screens.of(place, now), 200
 
 
 def _allowed(question: Question, value: int | str) -> bool:

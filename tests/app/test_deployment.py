@@ -7,9 +7,10 @@ import ssl
 import subprocess
 import sys
 from http.client import HTTPSConnection
+from urllib.request import ProxyHandler, Request, build_opener
 
 from mos_app.rehearsal.browser import Browser
-from support.commands import Server
+from support.commands import Server, refused
 from support.crowd import assert_stored_once, persistently, take_test
 from support.needs import ROOT, program
 from support.studies import make_study, stored_ratings
@@ -67,3 +68,22 @@ def test_the_manuals_nginx_configuration_serves_https_under_a_prefix(tmp_path, p
     (cookie,) = browser.cookies.values()
     assert (cookie["secure"], cookie["path"], len(session)) == (True, "/listen", 6)
     assert_stored_once(stored_ratings(study), [session])
+
+
+def test_a_proxy_may_be_given_by_its_name(tmp_path):
+    study = make_study(tmp_path, items=1)
+    with Server(study, "--proxy", "localhost") as server:
+        request = Request(server.address, headers={"X-Forwarded-Proto": "https"})
+        with build_opener(ProxyHandler({})).open(request) as response:
+            assert "Secure" in response.headers["Set-Cookie"]
+    assert "with no port" in refused("serve", study, "--port", 0, "--proxy", "a" * 70)
+
+
+def test_a_database_urls_own_options_are_kept(run, postgres):
+    running = run(items=1, database=f"{postgres}?options=-c%20statement_timeout%3D7s")
+    with running.stored.database.reading() as connection:
+        shown = [
+            connection.exec_driver_sql(f"SHOW {name}_timeout").scalar()
+            for name in ("statement", "lock")
+        ]
+    assert shown == ["7s", "5s"]

@@ -1,15 +1,10 @@
-import io
+import time
 
 import pandas as pd
 import pytest
 
 from support.commands import mos
-
-
-def downloaded(experimenter, name):
-    return pd.read_csv(
-        io.StringIO(experimenter.get(f"/experimenter/{name}.csv").text), keep_default_na=False
-    )
+from support.studies import downloaded
 
 
 def test_progress_shows_coverage_but_scores_only_on_request(run, database):
@@ -26,9 +21,7 @@ def test_progress_shows_coverage_but_scores_only_on_request(run, database):
 
 @pytest.mark.parametrize("method", ["acr", "dcr", "ccr", "ab", "p835", "mushra"])
 def test_checks_flag_the_careless_and_not_the_careful(run, method):
-    running = run(
-        method=method, items=4, seconds=2, checks={"gold": True, "traps": True, "headphones": True}
-    )
+    running = run(method=method, items=4, seconds=2, checks={"gold": True, "traps": True})
     running.listener().take()
 
     def careless(step, heard):
@@ -44,7 +37,7 @@ def test_checks_flag_the_careless_and_not_the_careful(run, method):
     running.listener().take(choose=careless)
     reasons = downloaded(running.experimenter(), "ratings").groupby("listener")["excluded"].first()
     assert reasons["L001"] == ""
-    assert all(kind in reasons["L002"] for kind in ("trap", "gold", "headphones"))
+    assert all(kind in reasons["L002"] for kind in ("trap", "gold"))
 
 
 @pytest.mark.usefixtures("no_figures")
@@ -75,10 +68,35 @@ def test_exclude_and_restore_keep_the_ratings_and_the_reason_as_text(run, databa
             assert private.encode() not in path.read_bytes()
 
 
-def test_the_report_can_be_made_from_the_page(run):
-    running = run(reference=None)
-    running.listener().take()
-    assert "was rated highest" in running.experimenter().get("/experimenter/report").text
+def test_a_report_that_fails_says_why_on_the_page(run):
+    experimenter = run(items=1).experimenter()
+    experimenter.post("/experimenter/report")
+    while "Making the report" in (page := experimenter.get("/experimenter/").text):
+        time.sleep(0.2)
+    assert "has no ratings yet" in page
+    assert experimenter.get("/experimenter/report.zip").status_code == 303
+
+
+def test_a_sign_in_ends_on_the_server_and_expires(run, database):
+    running = run(database=database, items=1)
+    leaves, stays, copy = running.experimenter(), running.experimenter(), running.visitor()
+    name = f"mos-{running.stored.record.name}-experimenter"
+    copy.client.set_cookie(name, leaves.client.get_cookie(name).value)
+    assert copy.get("/experimenter/").status_code == 200
+    leaves.post("/experimenter/sign-out")
+    assert [each.get("/experimenter/").status_code for each in (copy, stays)] == [403, 200]
+    running.now += 12 * 3600
+    assert stays.get("/experimenter/").status_code == 403
+
+
+def test_the_listeners_come_in_pages(run):
+    running = run(items=1)
+    for _ in range(52):
+        running.listener()
+    experimenter = running.experimenter()
+    pages = [experimenter.open("/experimenter/", page=number).text for number in (1, 2)]
+    assert [page.count("<strong>L0") for page in pages] == [50, 2]
+    assert "L052" in pages[0] and "L001" in pages[1]
 
 
 def test_a_mushra_study_knows_its_scale_whatever_the_first_scores_are(run):
@@ -106,7 +124,9 @@ def test_pausing_stops_new_listeners_and_closing_still_saves_the_open_trial(run,
 
 def test_every_system_of_an_item_can_be_heard_and_seen(run):
     experimenter = run().experimenter()
-    assert experimenter.get("/experimenter/listen?item=2").text.count("<audio") == 3
+    assert experimenter.get("/experimenter/listen?item=2").text.count("<audio") == 4
+    assert experimenter.get("/experimenter/reference-2.wav").data[:4] == b"RIFF"
+    assert experimenter.get("/experimenter/reference-2.png").data[1:4] == b"PNG"
     assert experimenter.get("/experimenter/audio-1.wav").data[:4] == b"RIFF"
     assert experimenter.get("/experimenter/spectrogram-1.png").data[1:4] == b"PNG"
 

@@ -1,6 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
-from mos_app.store.collected import read_listeners
+from mos_app.store.collected import collect
 from support.commands import mos
 
 PID = "5f8d0d55b54764421b7156c3"
@@ -19,7 +19,7 @@ def test_an_invitation_admits_one_listener(run, database):
     assert running.visitor().start(invite="made-up").status_code == 403
     listener = running.listener(invite=codes[0])
     listener.take(2)
-    assert "has been used" in running.visitor().start(invite=codes[0]).text
+    assert running.listener(invite=codes[0]).step()["heading"] == "3 of 9"
     listener.open(invite=codes[0])
     assert listener.step()["heading"] == "3 of 9"
     listener.start(invite=codes[1])  # the next person, at the same computer
@@ -31,7 +31,7 @@ def test_prolific_has_one_session_per_id_and_gives_the_code_last(run, database):
     assert running.visitor().start(PROLIFIC_PID="{{%PROLIFIC_PID%}}").status_code == 403
     laptop, phone = running.listener(PROLIFIC_PID=PID), running.visitor()
     laptop.take(4)
-    phone.open(PROLIFIC_PID=PID)
+    phone.start(PROLIFIC_PID=PID)
     assert len(phone.take(4)) == 4
     assert not any(b"C0DE" in each.data for each in laptop.responses + phone.responses)
     phone.take()
@@ -88,7 +88,7 @@ def test_withdrawing_leaves_no_trace_and_no_address_is_ever_stored(run, database
     assert set(running.ratings["listener"]) == {"L001"}
     assert PID.encode() not in stored_bytes(running)
     assert b"something private" not in stored_bytes(running)
-    assert list(read_listeners(running.stored.database, running.stored.record)[0]["state"]) == [
+    assert list(collect(running.stored.database, running.stored.record).listeners["state"]) == [
         "finished",
         "withdrawn",
     ]

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from mos_app.results.options import Options
+from mos_app.store.progress import read_progress
 from support.needs import ROOT
 from support.results import results_of
 
@@ -49,3 +50,12 @@ def test_lost_audio_is_made_again_to_the_byte(stored, run, method):
     shutil.rmtree(prepared)
     run(stored / method)
     assert {path.name: path.read_bytes() for path in prepared.iterdir()} == before
+
+
+@every_method
+def test_the_running_counts_take_in_what_was_stored(stored, run, method):
+    running = run(stored / method)
+    progress, ratings = read_progress(running.stored.database, 0), running.study.ratings()
+    kept = ratings[ratings["excluded"] == ""]
+    assert progress.ratings == len(ratings)
+    assert sum(progress.heard.values()) == len(kept.groupby(["listener", "position"]))

@@ -151,9 +151,9 @@ def test_abandoned_trials_go_to_later_listeners(run, database):
 
 
 def test_nobody_hears_a_sentence_twice_even_in_practice_and_checks(run):
-    running = run(items=12, each_item_once=True, practice_trials=2, checks=CHECKS)
+    running = run(items=12, seconds=2.5, each_item_once=True, practice_trials=2, checks=CHECKS)
     items = [heard[0].item for _, heard, _ in running.listener().take() if heard and heard[0].item]
-    assert len(set(items)) == len(items) == 10
+    assert len(set(items)) == len(items) == 12
 
 
 def test_intake_answers_survive_a_drop_out(run, database):

@@ -58,7 +58,6 @@ def test_the_welcome_intake_practice_and_dialogs(tmp_path, new_page):
         page.keyboard.press("Enter")
         page.get_by_role("textbox").press_sequentially("1 2")
         check_page(page)
-        page.keyboard.press("Tab")
         page.keyboard.press("Enter")
         at(page, "Practice 1 of 1")
         page.get_by_role("button", name="Instructions").press("Enter")
@@ -67,5 +66,6 @@ def test_the_welcome_intake_practice_and_dialogs(tmp_path, new_page):
         expect(page.locator("#question")).to_be_focused()
         rate(page, 1)
         expect(page.get_by_text("That was the practice")).to_be_visible()
+        page.wait_for_timeout(500)  # sooner would be a double press
         page.keyboard.press("Enter")
         at(page, "1 of 1")

@@ -50,6 +50,7 @@ def test_an_unsaved_answer_outlives_the_page_and_thanks_wait_for_it(tmp_path, ne
         page.close()
         page = page.context.new_page()
         page.goto(server.address)
+        page.get_by_role("button", name="Yes, go on").click()
         finished(page)
         expect(page.get_by_text("DONE-42")).to_be_visible()
     assert list(stored_ratings(study)["score"]) == [2]

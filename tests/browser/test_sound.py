@@ -72,3 +72,18 @@ def test_mushra_switches_keep_the_position_never_click_and_loop(tmp_path, new_pa
     frames = heard[: len(heard) // 3200 * 3200].reshape(-1, 3200)
     pitches = np.abs(np.fft.rfft(frames * np.hanning(3200), RATE)).argmax(axis=1)
     np.testing.assert_allclose(pitches, 110 + 20 * (np.arange(len(pitches)) % 10), atol=6)
+
+
+@pytest.mark.parametrize("rate", [44100, 48000])
+def test_the_band_of_a_16_khz_clip_stays_flat_and_gains_no_images(tmp_path, new_page, rate):
+    time = np.arange(RATE) / RATE
+    tones = 0.1 * sum(np.sin(2 * np.pi * hz * time) for hz in (1000, 4000, 7000))
+    with Server(tone_study(tmp_path, tones)) as server:
+        page = new_page()
+        page.add_init_script(RECORDER % rate)
+        listen(start(page, server.address))
+        heard = np.trim_zeros(recorded(page, rate)[0])[rate // 4 :][: rate // 2]
+    spectrum = np.abs(np.fft.rfft(heard * np.hanning(len(heard)), rate))
+    levels_db = 20 * np.log10(spectrum / spectrum[1000] + 1e-12)
+    np.testing.assert_allclose(levels_db[[4000, 7000]], 0, atol=0.05)
+    assert levels_db[8000:].max() < -70

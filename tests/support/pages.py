@@ -3,11 +3,25 @@
 from playwright.sync_api import expect
 
 PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True}
+# Lets a test interrupt the page's sound, as a call does.
+CATCH_CONTEXTS = """
+window.contexts = [];
+const connect = AudioNode.prototype.connect;
+AudioNode.prototype.connect = function (...to) {
+  if (!contexts.includes(this.context)) contexts.push(this.context);
+  return connect.apply(this, to);
+};
+"""
 expect.set_options(timeout=30_000)
 
 
 def start(page, address):
     page.goto(address)
+    return begin(page)
+
+
+def begin(page):
+    expect(page.get_by_role("button", name="Start", exact=True)).to_be_enabled()
     page.get_by_role("checkbox").press("Space")
     page.get_by_role("button", name="Start").press("Enter")
     expect(page.locator("#step")).to_be_visible()
@@ -28,6 +42,7 @@ def rate(page, *keys):
     """By keyboard alone: one key for each of the trial's questions."""
     listen(page)
     for key in keys:
+        expect(page.get_by_role("radio").first).to_be_enabled()
         page.keyboard.press(str(key))
         page.keyboard.press("Enter")
 

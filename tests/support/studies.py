@@ -1,13 +1,16 @@
 """Small studies, and an object that acts as one of their listeners."""
 
 import hashlib
+import io
 import re
 
+import pandas as pd
 import tomlkit
 
 from mos_app import Study
 from mos_app.rehearsal.opinions import Opinions
 from mos_app.store.collected import collect
+from mos_app.store.schema import metadata
 from mos_app.study_folder.stored_study import open_as_stored
 from mos_app.web.app import create_app
 
@@ -130,3 +133,13 @@ class Listener:
 def stored_ratings(folder):
     with open_as_stored(folder) as study:
         return collect(study.database, study.record).ratings
+
+
+def stored_rows(running):
+    with running.stored.database.reading() as connection:
+        return [connection.execute(table.select()).all() for table in metadata.sorted_tables]
+
+
+def downloaded(experimenter, name):
+    text = experimenter.get(f"/experimenter/{name}.csv").text
+    return pd.read_csv(io.StringIO(text), keep_default_na=False)

@@ -1,13 +1,13 @@
 // One clip, or two in turn. Each has to play through once.
 
-import { element, keyHint, words } from "./page.js";
-import { context, sound } from "./sound.js";
+import { element, filled, keyHint, words } from "./page.js";
+import { context, sound, wake } from "./sound.js";
 
 const GAP_S = 0.5;
 
 export class ClipPlayer {
   constructor(clips, plays, changed) {
-    Object.assign(this, { plays, changed, buffers: null, busy: false });
+    Object.assign(this, { clips, plays, changed, buffers: null, run: null });
     this.heard = clips.map(() => false);
     this.label = element("span");
     this.main = this.button("player main", clips.keys(), this.label, keyHint(words.key_space));
@@ -29,6 +29,12 @@ export class ClipPlayer {
     return this.heard.every(Boolean);
   }
 
+  get hint() {
+    if (!this.heard.some(Boolean)) return words.listen_first;
+    const names = this.clips.filter((_, slot) => !this.heard[slot]).map((clip) => clip.label);
+    return filled(words.still_to_hear, { names: names.join(", ") });
+  }
+
   ready(buffers) {
     this.buffers = buffers;
     this.refresh();
@@ -39,44 +45,53 @@ export class ClipPlayer {
     this.play([...this.heard.keys()]);
   }
 
+  // For the next question, as if nothing had been heard.
+  playAnew() {
+    this.stop();
+    this.heard.fill(false);
+    this.toggle();
+  }
+
   async play(slots) {
+    if (this.run) return;
+    const waking = wake();
     this.wanted = this.buffers ? null : slots;
-    if (!this.buffers || this.busy) return;
-    this.busy = true;
-    await context.resume();
+    if (!this.buffers) return;
+    const run = (this.run = {}); // a stop ends this run, even if another has begun since
+    this.refresh();
+    let goesOn = await waking;
     for (const [turn, slot] of slots.entries()) {
-      if (this.stopped) return;
-      await this.playThrough(slot, turn ? GAP_S : 0);
+      goesOn = goesOn && this.run === run && (await this.playThrough(run, slot, turn ? GAP_S : 0));
     }
-    this.busy = false;
+    if (this.run === run) this.run = null;
     this.refresh();
   }
 
-  async playThrough(slot, delay) {
+  async playThrough(run, slot, delay) {
     const buffer = this.buffers[slot];
     const button = this.each[slot] ?? this.main;
-    this.source = sound(buffer, context.currentTime + delay).source;
+    run.voice = sound(buffer, context.currentTime + delay);
     this.plays[slot] += 1;
-    this.refresh();
     this.changed();
-    button.classList.add("sounding");
+    this.each[slot]?.classList.add("sounding");
     const timing = { delay: delay * 1000, duration: buffer.duration * 1000 };
-    button.lastChild.animate({ transform: ["scaleX(0)", "scaleX(1)"] }, timing);
-    await new Promise((resolve) => this.source.addEventListener("ended", resolve));
-    if (this.stopped) return;
-    button.classList.remove("sounding");
-    this.heard[slot] = true;
+    const bar = button.lastChild.animate({ transform: ["scaleX(0)", "scaleX(1)"] }, timing);
+    const isWhole = (await run.voice.ended) && this.run === run;
+    bar.cancel();
+    this.each[slot]?.classList.remove("sounding");
+    this.heard[slot] ||= isWhole;
     this.changed();
+    return isWhole;
   }
 
   stop() {
-    this.stopped = true;
-    this.source?.stop();
+    this.run?.voice?.source.stop();
+    this.run = this.wanted = null;
   }
 
   refresh() {
     const idle = this.done ? words.play_again : words.play;
-    this.label.textContent = !this.buffers ? words.loading : this.busy ? words.playing : idle;
-    this.main.classList.toggle("sounding", this.busy);
+    this.label.textContent = !this.buffers ? words.loading : this.run ? words.playing : idle;
+    this.main.classList.toggle("sounding", Boolean(this.run));
   }
 }

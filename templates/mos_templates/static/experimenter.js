@@ -1,31 +1,20 @@
-// Signing in from the printed link, live progress, and side-by-side listening.
+// Signing in from the printed link, and side-by-side listening.
 
-const REFRESH_MS = 10_000;
+import "./live.js";
 
 // The secret comes after the #, which browsers never send, so it reaches no proxy's log.
-const form = document.getElementById("sign-in");
-if (/^#[\w-]{20,}$/.test(location.hash)) {
+function signInFromLink() {
+  if (!/^#[\w-]{20,}$/.test(location.hash)) return;
+  const form = document.getElementById("sign-in");
   const secret = location.hash.slice(1);
   history.replaceState(null, "", location.pathname);
-  if (form) {
-    form.elements.secret.value = secret;
-    form.submit();
-  }
+  if (!form) return;
+  form.elements.secret.value = secret;
+  form.submit();
 }
 
-async function refresh() {
-  const response = document.hidden ? null : await fetch("./").catch(() => null);
-  if (response?.ok) {
-    const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
-    for (const section of document.querySelectorAll("[data-live]")) {
-      const typing = [...section.querySelectorAll("[type=text]")].some((input) => input.value);
-      const inUse = typing || section.contains(document.activeElement);
-      if (!inUse) section.replaceWith(fresh.getElementById(section.id));
-    }
-  }
-  setTimeout(refresh, REFRESH_MS);
-}
-if (document.querySelector("[data-live]")) setTimeout(refresh, REFRESH_MS);
+signInFromLink();
+addEventListener("hashchange", signInFromLink); // pasted over the same address, a link loads nothing
 
 const players = [...document.querySelectorAll("audio")];
 for (const player of players) {

@@ -1,37 +1,52 @@
-// On a shared computer, asks whose session this is: in a new tab, and after a long pause.
+// Whose tab this is. A session shows only in a tab that its listener has claimed:
+//
+//   unclaimed  --Start, their link or code, or "Yes, go on"-->  claimed
+//   claimed    --a long pause, or "Start as a new listener"-->  unclaimed
+//
+// A new tab begins unclaimed. Nothing else leaves that state, not Escape and not a reload.
 
-import { stored } from "./draft.js";
-import { byId, csrf, words } from "./page.js";
+import { byId, filled, idleS, owner, words } from "./page.js";
+import { stored } from "./storage.js";
 
 const IDLE_S = 600;
-const OWNER = "mos-owner";
+const CLAIM = `mos-${document.documentElement.dataset.study}-owner`;
 const dialog = byId("who");
-let timer;
+let isClaimed, timer;
 
-const claim = () => stored(() => sessionStorage.setItem(OWNER, csrf));
-const ask = () => dialog.open || dialog.showModal();
-
-const arrived = location.hash === "#start";
-if (arrived) {
-  claim();
-  history.replaceState(null, "", location.pathname);
+function claim() {
+  isClaimed = true;
+  stored(() => sessionStorage.setItem(CLAIM, owner.key));
+  document.body.classList.remove("unclaimed");
+  dialog.close();
+  noteActivity();
 }
 
-export function watchOwner(step) {
-  if (!dialog) return;
-  const time = new Date(step.started_at * 1000).toLocaleString(document.documentElement.lang, {
-    weekday: "long",
-    hour: "numeric",
-    minute: "2-digit",
-  });
-  byId("who-question").textContent = words.welcome_back.replace("{time}", time);
-  const known = arrived || stored(() => sessionStorage.getItem(OWNER)) === csrf;
-  if (!known || (!arrived && step.idle_s > IDLE_S)) ask();
-  dialog.addEventListener("close", claim);
-  const wait = () => {
-    clearTimeout(timer);
-    timer = setTimeout(() => byId("step").hidden || ask(), IDLE_S * 1000);
-  };
-  for (const type of ["keydown", "pointerdown"]) addEventListener(type, wait);
-  wait();
+function unclaim() {
+  isClaimed = false;
+  stored(() => sessionStorage.removeItem(CLAIM));
+  document.body.classList.add("unclaimed");
+  for (const other of document.querySelectorAll("dialog[open]")) if (other !== dialog) other.close();
+  if (!dialog.open) dialog.showModal();
+}
+
+function noteActivity() {
+  clearTimeout(timer);
+  timer = setTimeout(unclaim, IDLE_S * 1000);
+}
+
+export function watchOwner() {
+  const when = { weekday: "long", hour: "numeric", minute: "2-digit" };
+  const time = new Date(owner.startedAt * 1000).toLocaleString(document.documentElement.lang, when);
+  byId("who-question").textContent = filled(words.welcome_back, { time });
+  byId("same-listener").addEventListener("click", claim);
+  byId("hand-over")?.addEventListener("click", unclaim);
+  dialog.addEventListener("cancel", (event) => event.preventDefault());
+  dialog.addEventListener("close", () => isClaimed || unclaim()); // a second Escape cannot be refused
+  for (const type of ["keydown", "pointerdown"]) addEventListener(type, noteActivity);
+
+  const hasArrived = location.hash === "#start";
+  history.replaceState(null, "", location.pathname);
+  const wasClaimed = stored(() => sessionStorage.getItem(CLAIM)) === owner.key;
+  if (hasArrived || (wasClaimed && idleS < IDLE_S)) claim();
+  else unclaim();
 }

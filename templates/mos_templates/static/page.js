@@ -1,6 +1,6 @@
 // What the server put in the page, and a way to build elements in which text stays text.
 
-export const { words, csrf } = JSON.parse(document.getElementById("page-data").textContent);
+export const { words, csrf, owner, idleS } = JSON.parse(document.getElementById("page-data").textContent);
 
 export const byId = (id) => document.getElementById(id);
 
@@ -13,8 +13,17 @@ export function element(tag, attributes = {}, ...children) {
 
 export const keyHint = (key) => element("kbd", { "aria-hidden": "true" }, key);
 
-export function showProblem(text) {
-  if (byId("problem").textContent !== text) byId("problem").textContent = text;
+export const filled = (text, values) => text.replace(/\{(\w+)\}/g, (whole, name) => values[name] ?? whole);
+
+// A screen reader announces every write, also of the same text.
+export function setText(node, text) {
+  if (node.textContent !== text) node.textContent = text;
+}
+
+export const showProblem = (text) => setText(byId("problem"), text);
+
+export function clearProblem(text) {
+  if (byId("problem").textContent === text) showProblem("");
 }
 
 export const sleep = (seconds) => new Promise((resolve) => setTimeout(resolve, seconds * 1000));

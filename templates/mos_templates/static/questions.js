@@ -1,19 +1,27 @@
-// A step whose questions come one at a time, under the clips that they are about.
+// A step whose questions come one at a time. Its clips play for each of them.
 
 import { ClipPlayer } from "./clips.js";
-import { element, words } from "./page.js";
+import { digitOf } from "./keys.js";
+import { element, filled, words } from "./page.js";
 
 const MAX_TEXT = 2000;
 
 export class QuestionStage {
   constructor(step, draft, changed) {
-    Object.assign(this, { questions: step.questions, changed, values: [], value: null });
+    Object.assign(this, { questions: step.questions, draft, changed, radios: [], value: null });
+    draft.values = (draft.values ?? []).slice(0, Math.max(0, this.questions.length - 1));
     this.player = step.clips.length ? new ClipPlayer(step.clips, draft.plays, () => this.refresh()) : null;
     this.title = element("h2", { id: "question", tabindex: -1 }, step.notice);
+    this.counter = element("p", { class: "eyebrow" });
     this.answers = element("div");
-    this.fieldset = element("fieldset", {}, element("legend", {}, this.title), this.answers);
-    this.node = element("div", {}, this.player?.node ?? "", this.questions.length ? this.fieldset : this.title);
-    if (this.questions.length) this.ask(this.questions[0]);
+    const player = this.player?.node ?? "";
+    if (!this.questions.length) {
+      this.node = element("div", {}, this.title, player);
+      return;
+    }
+    const fieldset = element("fieldset", {}, element("legend", {}, this.title), this.answers);
+    this.node = element("div", {}, this.questions.length > 1 ? this.counter : "", player, fieldset);
+    this.ask();
   }
 
   get unlocked() {
@@ -21,19 +29,32 @@ export class QuestionStage {
   }
 
   get complete() {
-    return !this.questions.length || (this.unlocked && this.value !== null);
+    return this.unlocked && (!this.questions.length || this.value !== null);
+  }
+
+  // Nothing was chosen, typed or heard here, so Confirm may be left over from the last screen.
+  get untouched() {
+    return !this.player && (this.value === null || this.value === "");
   }
 
   get hint() {
-    return this.complete ? "" : this.unlocked ? words.choose : words.listen_first;
+    return this.complete ? "" : this.unlocked ? words.choose : this.player.hint;
   }
 
-  ask(question) {
+  focus() {
+    (this.answers.querySelector("textarea") ?? this.title).focus({ preventScroll: true });
+  }
+
+  ask() {
+    const done = this.draft.values.length;
+    const question = this.questions[done];
+    this.counter.textContent = filled(words.question_number, { number: done + 1, total: this.questions.length });
     this.title.textContent = question.text;
     this.value = question.style === "text" ? "" : null;
     this.radios = [];
     if (question.style === "text") {
-      const text = element("textarea", { rows: 3, maxlength: MAX_TEXT, "aria-labelledby": "question" });
+      const attributes = { rows: 3, maxlength: MAX_TEXT, enterkeyhint: "done", "aria-labelledby": "question" };
+      const text = element("textarea", attributes);
       text.addEventListener("input", () => (this.value = text.value));
       this.answers.replaceChildren(text);
       return;
@@ -47,6 +68,7 @@ export class QuestionStage {
     radio.disabled = !this.unlocked;
     radio.addEventListener("change", () => {
       this.value = value;
+      radio.focus({ preventScroll: true }); // Safari leaves it elsewhere after a click
       this.changed();
     });
     this.radios.push(radio);
@@ -59,19 +81,20 @@ export class QuestionStage {
     this.changed();
   }
 
-  // By position on the keyboard, since some layouts need Shift for digits.
   press(event) {
-    const radio = this.radios?.[(/^(?:Digit|Numpad)(\d)$/.exec(event.code)?.[1] ?? event.key) - 1];
+    const radio = this.radios[digitOf(event) - 1];
     radio?.click();
     radio?.focus();
   }
 
   // Gives all the answers after the last question, and null before.
   confirm() {
-    if (this.questions.length) this.values.push(this.value);
-    if (this.values.length === this.questions.length) return this.values;
-    this.ask(this.questions[this.values.length]);
-    this.title.focus();
+    if (!this.questions.length) return [];
+    if (this.draft.values.length === this.questions.length - 1) return [...this.draft.values, this.value];
+    this.draft.values.push(this.value);
+    this.player?.playAnew();
+    this.ask();
+    this.focus();
     return null;
   }
 }

@@ -1,30 +1,40 @@
 // Takes the listener from step to step. The page moves on only once an answer is saved.
 
-import { dropDraft, readDraft, saveDraft } from "./draft.js";
+import { load, prefetch } from "./downloads.js";
 import { watchOwner } from "./handover.js";
-import { byId, showProblem, words } from "./page.js";
+import { byId, owner, setText, showProblem, sleep, words } from "./page.js";
 import { QuestionStage } from "./questions.js";
-import { fetchStep, sendAnswer } from "./server.js";
+import { deliverLeftAnswers } from "./requests.js";
+import { fetchStep, sendAnswer, tryStep } from "./server.js";
 import { SliderStage } from "./sliders.js";
-import { load, prefetch } from "./sound.js";
+import { allUnsent, forget, keepUnsent, readDraft, saveDraft } from "./storage.js";
 
 const MAX_RESPONSE_MS = 2 ** 31 - 1;
+const DOUBLE_PRESS_MS = 500;
+const REOPENING_S = 5;
 const confirmButton = byId("confirm");
-let stage, draft, shownAt;
+let stage, token, draft, shownAt;
+let isSaving = false;
+let confirmedAt = -Infinity;
 
 function show(step) {
   stage?.player?.stop();
   stage = null;
-  byId("step").hidden = step.status !== "open";
+  isSaving = false;
+  const shown = { open: "step", closed: "closed" }[step.status] ?? "ended";
+  for (const section of document.querySelectorAll("main > section")) section.hidden = section.id !== shown;
   byId("heading").textContent = step.heading ?? "";
   showProblem(step.problem ?? "");
-  if (step.status === "open") open(step);
+  if (step.status === "open") return open(step);
+  load([]);
+  if (step.status === "closed") waitForReopening();
   else end(step);
+  byId(shown).querySelector("h2").focus();
 }
 
 async function open(step) {
-  const earlier = readDraft();
-  draft = earlier?.token === step.token ? earlier : { token: step.token, plays: step.clips.map(() => 0) };
+  token = step.token;
+  draft = readDraft(token, { plays: step.clips.map(() => 0) });
   const Stage = step.player === "switch" ? SliderStage : QuestionStage;
   const mine = (stage = new Stage(step, draft, refresh));
   shownAt = performance.now();
@@ -32,7 +42,7 @@ async function open(step) {
   byId("stage").replaceChildren(stage.node);
   byId("stage").inert = false;
   confirmButton.firstElementChild.textContent = step.questions.length ? words.confirm : words.continue;
-  stage.title.focus({ preventScroll: true });
+  stage.focus();
   scrollTo(0, 0);
   refresh();
 
@@ -43,71 +53,85 @@ async function open(step) {
   prefetch(step.prefetch);
 }
 
-function end(step) {
-  load([]);
-  const section = byId(step.status);
-  section.hidden = false;
-  section.querySelector("h2").focus();
-  if (step.status !== "finished") return;
+function end({ status, code, link }) {
   byId("progress").value = 1;
-  byId("completion").hidden = !step.code;
-  byId("completion").lastElementChild.textContent = step.code;
-  byId("return").hidden = !step.link;
-  if (step.link) byId("return").href = step.link;
-  document.querySelector("[data-opens=who]")?.remove();
+  byId("outcome").textContent = words[status];
+  byId("completion").hidden = !code;
+  byId("completion").lastElementChild.textContent = code;
+  byId("return").hidden = !link;
+  if (link) byId("return").href = link;
+  byId("can-close").hidden = Boolean(code || link); // else closing now would cost them their pay
+  byId("hand-over")?.remove();
+}
+
+async function waitForReopening() {
+  await sleep(REOPENING_S);
+  const step = await tryStep().catch(() => undefined);
+  if (step && step.status !== "closed") show(step);
+  else waitForReopening();
 }
 
 function refresh() {
-  if (!stage || draft.answer) return;
+  if (!stage || isSaving) return;
   confirmButton.disabled = !stage.complete;
-  if (byId("hint").textContent !== stage.hint) byId("hint").textContent = stage.hint;
-  saveDraft(draft);
+  setText(byId("hint"), stage.hint);
+  saveDraft(token, draft);
 }
 
 async function confirm() {
-  if (!stage?.complete || draft.answer) return;
+  if (!stage?.complete || isSaving) return;
+  if (stage.untouched && performance.now() - confirmedAt < DOUBLE_PRESS_MS) return;
+  confirmedAt = performance.now();
   const values = stage.confirm();
   if (!values) return refresh();
-  const response_ms = Math.min(MAX_RESPONSE_MS, Math.round(performance.now() - shownAt));
-  draft.answer = { token: draft.token, values, plays: draft.plays, response_ms };
-  saveDraft(draft);
+  const response_ms = Math.min(MAX_RESPONSE_MS, Math.round(confirmedAt - shownAt));
+  const answer = { token, values, plays: draft.plays, response_ms };
+  const first = keepUnsent(owner.key, answer);
+  isSaving = byId("stage").inert = confirmButton.disabled = true;
   stage.player?.stop();
-  byId("stage").inert = confirmButton.disabled = true;
-  show(await deliver(draft.answer));
+  setText(byId("hint"), words.saving);
+  const next = await deliver(first);
+  show(first === answer ? next : { ...next, problem: words.not_counted });
 }
 
 async function deliver(answer) {
   const next = await sendAnswer(answer);
-  dropDraft();
+  forget(answer.token);
   return next;
 }
 
+// A focused control does what it says. Space and Enter are shortcuts only where they would do nothing.
 function onKey(event) {
   const { key, target } = event;
-  const takesSpace = target.closest("#confirm, footer, .loop");
-  if (!stage || draft.answer || event.ctrlKey || event.metaKey || event.altKey) return;
-  if (document.querySelector("dialog[open]") || target.matches("textarea")) return;
-  if (key === " " && stage.player && !takesSpace) {
-    event.preventDefault();
-    if (event.type === "keydown" && !event.repeat) stage.player.toggle();
-  } else if (event.type === "keydown" && key === "Enter" && !target.closest("footer")) {
-    if (stage.complete || event.repeat) event.preventDefault();
-    if (!event.repeat) confirm();
-  } else if (event.type === "keydown") {
-    stage.press(event);
-  }
+  if (!stage || isSaving || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (document.querySelector("dialog[open]")) return;
+  if (key === "Enter") return onEnter(event);
+  if (target.matches("textarea")) return;
+  if (key !== " ") return stage.press(event);
+  if (!stage.player || target.matches("button, [type=checkbox], [type=radio]:not(:checked)")) return;
+  event.preventDefault();
+  if (!event.repeat) stage.player.toggle();
+}
+
+function onEnter(event) {
+  // With an input method, Enter picks a character. Safari tells that only by the old key code.
+  if (event.isComposing || event.keyCode === 229 || event.shiftKey) return;
+  if (event.target.matches("button, a") && !event.repeat) return;
+  event.preventDefault();
+  if (!event.repeat) confirm();
 }
 
 addEventListener("keydown", onKey);
-addEventListener("keyup", onKey); // a focused button would take the release of Space as a click
 confirmButton.addEventListener("click", confirm);
 for (const button of document.querySelectorAll("[data-opens]")) {
-  const dialog = byId(button.dataset.opens);
-  button.addEventListener("click", () => dialog.showModal());
-  dialog.addEventListener("close", () => stage?.title.focus());
+  button.addEventListener("click", () => byId(button.dataset.opens).showModal());
 }
+for (const dialog of document.querySelectorAll("dialog")) dialog.addEventListener("close", () => stage?.focus());
 
-const unsent = readDraft()?.answer;
-const first = await (unsent ? deliver(unsent) : fetchStep());
-show(first);
-if (first.status === "open") watchOwner(first);
+watchOwner();
+deliverLeftAnswers(owner.key);
+let problem;
+for (const { key, answer } of allUnsent()) {
+  if (key === owner.key) problem = (await deliver(answer)).problem ?? problem;
+}
+show({ ...(await fetchStep()), problem });

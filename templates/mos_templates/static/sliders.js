@@ -1,6 +1,9 @@
 // A MUSHRA page: the open reference, and a play button and a slider for each hidden signal.
 
-import { element, keyHint, words } from "./page.js";
+import { letterOf } from "./keys.js";
+import { element, filled, keyHint, words } from "./page.js";
+import { Slider } from "./slider.js";
+import { wake } from "./sound.js";
 import { Switcher } from "./switcher.js";
 
 const MIN_HEARD_S = 0.5;
@@ -31,7 +34,7 @@ export class SliderStage {
   }
 
   name(slot) {
-    return words.version.replace("{letter}", this.clips[slot].label);
+    return filled(words.version, { letter: this.clips[slot].label });
   }
 
   button(label, slot) {
@@ -42,39 +45,37 @@ export class SliderStage {
   }
 
   row(slot, labels) {
-    const slider = element("input", { type: "range", min: 0, max: 100, class: "unrated", "aria-label": this.name(slot) });
-    const score = element("span", { class: "score", "aria-hidden": true }, "–");
-    const show = () => {
-      this.draft.values[slot - 1] = slider.valueAsNumber;
-      score.textContent = slider.value;
-      slider.classList.remove("unrated");
-      slider.setAttribute("aria-valuetext", `${slider.value}, ${labels[Math.min(4, Math.floor(slider.value / 20))]}`);
-    };
-    // Moving a slider plays its signal, so that nobody rates one while hearing another.
-    for (const type of ["input", "click"]) {
-      slider.addEventListener(type, () => {
-        show();
-        this.select(slot);
-        this.changed();
-      });
-    }
-    if (this.draft.values[slot - 1] !== null) {
-      slider.value = this.draft.values[slot - 1];
-      show();
-    }
-    this.sliders[slot] = slider;
-    return [this.buttons[slot], slider, score];
+    const slider = new Slider(this.name(slot), labels, this.draft.values[slot - 1], (value) => {
+      this.draft.values[slot - 1] = value;
+      this.select(slot); // so that nobody rates one signal while hearing another
+      this.changed();
+    });
+    this.sliders[slot] = slider.input;
+    return [this.buttons[slot], slider.input, slider.score];
   }
 
   get complete() {
-    if (!this.switcher.buffers || this.draft.values.includes(null)) return false;
-    const heard = this.clips.map((_, slot) => this.switcher.heard(slot));
-    const total = heard.reduce((sum, seconds) => sum + seconds);
-    return total >= this.switcher.duration && Math.min(...heard) >= Math.min(MIN_HEARD_S, this.switcher.duration / 2);
+    return !this.hint;
   }
 
+  // What stands between the listener and Confirm.
   get hint() {
-    return this.complete ? "" : words.listen_to_all;
+    const heard = this.clips.map((_, slot) => this.switcher.heard(slot));
+    if (!heard.some(Boolean)) return words.listen_to_all;
+    const least = Math.min(MIN_HEARD_S, this.switcher.duration / 2);
+    const unheard = this.listed(words.still_to_hear, (slot) => heard[slot] < least);
+    const unrated = this.listed(words.still_to_rate, (slot) => this.draft.values[slot - 1] === null);
+    if (unheard || unrated) return `${unheard} ${unrated}`.trim();
+    return heard.reduce((sum, seconds) => sum + seconds) < this.switcher.duration ? words.listen_longer : "";
+  }
+
+  listed(text, isListed) {
+    const names = this.clips.filter((_, slot) => isListed(slot)).map((clip) => clip.label);
+    return names.length ? filled(text, { names: names.join(", ") }) : "";
+  }
+
+  focus() {
+    this.title.focus({ preventScroll: true });
   }
 
   ready(buffers) {
@@ -82,8 +83,9 @@ export class SliderStage {
     this.refresh();
   }
 
-  select(slot) {
-    if (!this.switcher.buffers || (this.switcher.voice && this.switcher.slot === slot)) return;
+  async select(slot) {
+    if (!(await wake()) || this.isStopped || !this.switcher.buffers) return;
+    if (this.switcher.voice && this.switcher.slot === slot) return;
     this.draft.plays[slot] += 1;
     this.switcher.play(slot);
   }
@@ -94,11 +96,11 @@ export class SliderStage {
   }
 
   press(event) {
-    const letter = event.key.toUpperCase();
+    const letter = letterOf(event);
     const slot = letter === "R" ? 0 : this.clips.findIndex((clip) => clip.label === letter);
     if (slot < 0) return;
     this.select(slot);
-    (this.sliders[slot] ?? this.buttons[0]).focus();
+    (this.sliders[slot] ?? this.title).focus({ preventScroll: !slot });
   }
 
   refresh() {
@@ -113,6 +115,7 @@ export class SliderStage {
   }
 
   stop() {
+    this.isStopped = true;
     clearInterval(this.timer);
     this.switcher.stop();
   }

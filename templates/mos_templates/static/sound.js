@@ -1,36 +1,73 @@
-// Decoded clips, for the open step and the next one only, and the means to sound them.
+// The audio context, and voices on it. A call or a locked screen can stop it at any moment.
 
-import { persistently, tryAudio } from "./server.js";
+import { clearProblem, showProblem, sleep, words } from "./page.js";
 
-export const context = new AudioContext();
+const WAKE_PATIENCE_S = 3;
+const STALL_MS = 3000;
+
+export let context = newContext();
 if (navigator.audioSession) navigator.audioSession.type = "playback"; // iOS: ignore the mute switch
 
-const held = new Map();
+const voices = new Set();
+let isStuck = false;
+let lastTime;
 
-async function decoded(url) {
-  const bytes = await tryAudio(url);
-  return bytes && context.decodeAudioData(bytes);
+function newContext() {
+  const fresh = new AudioContext();
+  fresh.addEventListener("statechange", () => {
+    if (fresh === context && fresh.state !== "running") interrupt();
+  });
+  return fresh;
 }
 
-export function prefetch(urls) {
-  for (const url of urls) {
-    if (!held.has(url)) held.set(url, decoded(url).catch(() => undefined));
+// Call it within the tap or key press, as iOS demands. Gives whether sound can play now.
+export async function wake() {
+  if (isStuck || context.state === "closed") {
+    context.close().catch(() => {});
+    context = newContext();
+    isStuck = false;
   }
-}
-
-// Gives null for a clip that is no longer this session's to play.
-export function load(urls) {
-  for (const url of held.keys()) if (!urls.includes(url)) held.delete(url);
-  prefetch(urls);
-  return Promise.all(urls.map(async (url) => (await held.get(url)) ?? persistently(() => decoded(url))));
+  // After an interruption, resume() may reject or never settle. Only a new context helps then.
+  if (context.state !== "running") await Promise.race([context.resume().catch(() => {}), sleep(WAKE_PATIENCE_S)]);
+  isStuck = context.state !== "running";
+  if (isStuck) showProblem(words.interrupted);
+  else clearProblem(words.interrupted);
+  return !isStuck;
 }
 
 // Starts `buffer` at the context's time `when`. A mono buffer reaches both ears.
+// `ended` gives true at the end or after a stop, and false if the sound was interrupted.
 export function sound(buffer, when, offset = 0) {
   const source = new AudioBufferSourceNode(context, { buffer });
   const volume = new GainNode(context);
+  const voice = { source, gain: volume.gain };
+  voice.ended = new Promise((resolve) => {
+    voice.finish = (isWhole) => {
+      volume.disconnect();
+      voices.delete(voice);
+      resolve(isWhole);
+    };
+  });
   source.connect(volume).connect(context.destination);
-  source.addEventListener("ended", () => volume.disconnect());
+  source.addEventListener("ended", () => voice.finish(true));
   source.start(when, offset);
-  return { source, gain: volume.gain };
+  voices.add(voice);
+  return voice;
 }
+
+function interrupt() {
+  if (voices.size) showProblem(words.interrupted);
+  for (const voice of voices) {
+    voice.finish(false);
+    voice.source.stop();
+  }
+}
+
+// A context may also say that it runs while its clock stands still.
+setInterval(() => {
+  if (voices.size && context.currentTime === lastTime) {
+    isStuck = true;
+    interrupt();
+  }
+  lastTime = voices.size ? context.currentTime : undefined;
+}, STALL_MS);

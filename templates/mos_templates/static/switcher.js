@@ -27,17 +27,16 @@ export class Switcher {
   }
 
   play(slot) {
-    context.resume();
     // One fades out before the other fades in: two versions at once would colour the sound.
     const when = this.silence();
     const voice = sound(this.buffers[slot], when, this.position);
     voice.source.loop = this.loop;
     voice.gain.value = 0;
     voice.gain.setValueAtTime(0, when).linearRampToValueAtTime(1, when + FADE_S);
-    voice.source.addEventListener("ended", () => {
+    voice.ended.then((isWhole) => {
       if (this.voice !== voice) return;
       this.stop();
-      this.position = 0;
+      if (isWhole) this.position = 0;
     });
     Object.assign(this, { voice, slot, since: when });
     this.changed();

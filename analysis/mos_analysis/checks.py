@@ -1,0 +1,29 @@
+"""How many missed checks to forgive, so that honest listeners stay and random clickers go."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+SLIP_RATE = 0.02  # of an attentive listener, per check
+# The headphone check loses another 1.3% of them, which keeps the whole under 5%.
+MOST_HONEST_LOST = 0.03
+FEWEST_TO_FORGIVE = 3  # to forgive one of two would let half of all clickers through
+
+
+@cache
+def allowed_misses(asked: int) -> int:
+    from scipy.special import bdtrc
+
+    if asked < FEWEST_TO_FORGIVE:
+        return 0
+    chance_of_more = bdtrc(np.arange(asked + 1), asked, SLIP_RATE)
+    return int(np.argmax(chance_of_more <= MOST_HONEST_LOST))
+
+
+def share_caught(chances: Sequence[float]) -> float:
+    """Of those who guess, and so pass each check with its chance."""
+    by_misses = np.ones(1)
+    for chance in chances:
+        by_misses = np.convolve(by_misses, [chance, 1 - chance])
+    return float(by_misses[allowed_misses(len(chances)) + 1 :].sum())

@@ -1,0 +1,47 @@
+"""How strict gold and trap trials are, and how many a session needs."""
+
+import math
+
+from mos_analysis.checks import FEWEST_TO_FORGIVE, share_caught
+
+from ..methods import Question, method_named
+from .settings import Experiment
+
+# How far from the known answer a check still passes, by its kind and the question's style.
+TOLERANCES = {("gold", "scale"): 1, ("gold", "slider"): 25, ("trap", "slider"): 10}
+TRIALS_PER_CHECK = 10
+LEAST_CAUGHT = 0.91
+MOST_ADDED = 10  # with a scale that a guess mostly passes, no number would do
+
+
+def tolerance(kind: str, question: Question) -> int:
+    return TOLERANCES.get((kind, question.style), 0)
+
+
+def checks_of_each_kind(experiment: Experiment, trials: int) -> int:
+    """One in ten trials, and more where so few could not tell a slip from a guess."""
+    count, chances = math.ceil(trials / TRIALS_PER_CHECK), _chances_of_guessing(experiment)
+    while chances and count < MOST_ADDED:
+        session = chances * count
+        if len(session) >= FEWEST_TO_FORGIVE and share_caught(session) >= LEAST_CAUGHT:
+            break
+        count += 1
+    return count
+
+
+def _chances_of_guessing(experiment: Experiment) -> list[float]:
+    """For each kind of check that is on, at its easiest."""
+    method = method_named(experiment.method)
+    *_, question = experiment.worded_questions().values()
+    values = question.values
+
+    def chance(kind: str, known: int) -> float:
+        return sum(abs(each - known) <= tolerance(kind, question) for each in values) / len(values)
+
+    chances = []
+    if experiment.checks.gold:
+        best = method.best_answer(question) if method.has_good_gold else question.low
+        chances.append(max(chance("gold", question.low), chance("gold", best)))
+    if experiment.checks.traps:
+        chances.append(chance("trap", values[len(values) // 2]))
+    return chances

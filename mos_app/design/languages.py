@@ -1,0 +1,86 @@
+"""The wording that comes with mos-app in other languages, from mos_data/languages."""
+
+import tomllib
+from dataclasses import replace
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from .design import Design
+from .settings import STANDARD_LABELS, Settings
+from .words import WORDS
+
+ENGLISH = "en"
+WORDED_SETTINGS = ("title", "consent")
+
+
+def primary(language: str) -> str:
+    return language.split("-")[0].lower()
+
+
+@cache
+def shipped(language: str) -> dict[str, Any]:
+    """Empty for English, and for a language that we lack."""
+    file = files("mos_data") / "languages" / f"{primary(language)}.toml"
+    return tomllib.loads(file.read_text("utf-8")) if file.is_file() else {}
+
+
+def words_of(settings: Settings) -> dict[str, str]:
+    return WORDS | shipped(settings.language).get("words", {}) | settings.words
+
+
+def worded(settings: Settings, name: str) -> str:
+    """The title or the consent. One that the experimenter wrote is left as it is."""
+    text = getattr(settings, name)
+    is_ours = text == Settings.model_fields[name].default
+    return shipped(settings.language).get(name, text) if is_ours else text
+
+
+def translated(design: Design, language: str) -> Design:
+    """The questions are stored as they are asked, so that the report quotes what was read."""
+    experiment, method, table = design.experiment, design.method, shipped(language)
+    scales = method.name if experiment.labels == STANDARD_LABELS else experiment.labels
+    english = method.standard_questions(experiment.labels, ties=True)
+    questions = dict(design.questions)
+    for name, wording in table.get("questions", {}).get(scales, {}).items():
+        label_for = dict(zip(english[name].labels, wording["labels"], strict=True))
+        own, question = experiment.questions.get(name), questions[name]
+        if not (own and own.text):
+            question = replace(question, text=wording["text"])
+        if not (own and own.labels):
+            question = replace(question, labels=tuple(label_for[each] for each in question.labels))
+        questions[name] = question
+    instructions = table.get("instructions", {}).get(method.name, design.instructions)
+    return design.model_copy(
+        update={
+            "language": language,
+            "questions": questions,
+            "instructions": experiment.instructions or instructions,
+        }
+    )
+
+
+def still_english(settings: Settings, design: Design) -> list[str]:
+    """What listeners will meet in English, by the name of the setting that replaces it."""
+    if primary(settings.language) == ENGLISH:
+        return []
+    table, experiment = shipped(settings.language), design.experiment
+    left = [
+        name
+        for name in WORDED_SETTINGS
+        if worded(settings, name) == Settings.model_fields[name].default
+    ]
+    is_translated = shipped(design.language).get("instructions", {}).get(design.method.name)
+    if not (experiment.instructions or is_translated):
+        left.append("instructions")
+    english = design.method.standard_questions(experiment.labels, experiment.ties)
+    for name, question in design.questions.items():
+        left += [
+            f"questions.{name}.{part}"
+            for part in ("text", "labels")
+            if getattr(question, part) == getattr(english[name], part)
+        ]
+    if (experiment.checks.traps or experiment.checks.volume) and not settings.prompts:
+        left.append("prompts (the spoken ones of the checks)")
+    given = {*table.get("words", {}), *settings.words}
+    return left + [f"words.{name}" for name in WORDS if name not in given]

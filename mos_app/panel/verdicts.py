@@ -1,0 +1,50 @@
+"""Who is out of the results as things stand, by the rules that the report will use."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from mos_analysis.controls import MID_ANCHOR
+from mos_analysis.screening import HIGH_SCORE
+
+from ..results.from_study import exclusions, study_screening
+from ..results.options import Options
+from ..store.collected import Collected, collect, ratings_of_system
+from ..study_folder.stored_study import StoredStudy
+
+LET_GO = "failed the headphone check twice"
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    collected: Collected
+    flagged: set[int]  # by the screening, whatever the experimenter decided
+    excluded: dict[int, str]  # with the reason that may be published
+
+
+def verdicts(study: StoredStudy, only: Collection[int] | None = None) -> Verdicts:
+    """With `only`, the cost is that of those listeners' own answers."""
+    collected = collect(study.database, study.record, only)
+    judged = collected if only is None else _with_panels_anchors(study, collected)
+    screening = study_screening(study, judged, Options())
+    reasons, people = exclusions(collected, screening), collected.listeners
+    excluded = {
+        person.id: LET_GO if person.state == "dismissed" else reasons[person.listener].reason
+        for person in people.itertuples()
+        if person.state == "dismissed" or person.listener in reasons
+    }
+    flagged = people["id"][people["listener"].isin(list(screening.flagged))]
+    return Verdicts(collected, set(flagged), excluded)
+
+
+def _with_panels_anchors(study: StoredStudy, collected: Collected) -> Collected:
+    """A high anchor counts against a listener only if the rest of the panel rated it low."""
+    own = collected.ratings
+    for name, kind in study.design.controls.items():
+        if kind == MID_ANCHOR and (own["score"][own["system"] == name] > HIGH_SCORE).any():
+            panel = ratings_of_system(study.database, study.record, name)
+            return replace(
+                collected, ratings=pd.concat([own[own["system"] != name], panel], ignore_index=True)
+            )
+    return collected

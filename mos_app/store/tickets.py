@@ -1,0 +1,102 @@
+"""Invitation codes and panel ids: what lets a listener in, and back."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from ..design.settings import ENTRY_PARAMETERS
+from .database import Database
+from .schema import sessions, study, tickets
+
+INVITATIONS = "invitations"
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """`listener` is whoever has used it, unless they withdrew."""
+
+    known: bool = False
+    listener: int | None = None
+    withdrawn: bool = False
+
+
+class Tickets:
+    """Those of one kind of recruiting, within a transaction."""
+
+    def __init__(self, connection: sa.Connection, kind: str) -> None:
+        self._connection, self._kind = connection, kind
+
+    def find(self, code: str) -> Ticket:
+        query = sa.select(tickets).filter_by(kind=self._kind)
+        matching = query.where(tickets.c.code.in_([code, _mark(self._connection, code)]))
+        row = self._connection.execute(matching).first()
+        return Ticket(True, row.listener_id, row.withdrawn) if row else Ticket()
+
+    def use(self, code: str, listener: int) -> None:
+        used = sa.update(tickets).filter_by(kind=self._kind, code=code).values(listener_id=listener)
+        if not self._connection.execute(used).rowcount:
+            row = {"kind": self._kind, "code": code, "listener_id": listener, "number": listener}
+            self._connection.execute(sa.insert(tickets), row)
+
+    def code_of(self, listener: int) -> str | None:
+        query = sa.select(tickets.c.code).filter_by(kind=self._kind, listener_id=listener)
+        return self._connection.scalar(query)
+
+
+def cut_from_listener(connection: sa.Connection, listener: int) -> None:
+    """Their ticket stays spent, but points to nobody. Of a panel's id, only a mark is left."""
+    for row in connection.execute(sa.select(tickets).filter_by(listener_id=listener)).all():
+        spent = {"listener_id": None, "withdrawn": True}
+        outside = {"code": _mark(connection, row.code), "number": 0}
+        own = sa.update(tickets).filter_by(kind=row.kind, code=row.code)
+        connection.execute(own.values(spent if row.kind == INVITATIONS else spent | outside))
+
+
+def invite(database: Database, count: int) -> list[str]:
+    codes = [_new_code() for _ in range(count)]
+    with database.writing() as connection:
+        connection.execute(sa.select(study.c.id).with_for_update())
+        last = connection.scalar(sa.select(sa.func.max(tickets.c.number))) or 0
+        rows = [
+            {"kind": INVITATIONS, "code": code, "number": number}
+            for number, code in enumerate(codes, start=last + 1)
+        ]
+        if rows:
+            connection.execute(sa.insert(tickets), rows)
+    return codes
+
+
+def invitation_link(address: str, code: str) -> str:
+    return f"{address.rstrip('/')}/?{ENTRY_PARAMETERS[INVITATIONS]}={code}"
+
+
+def reissue(database: Database, listener: int) -> str | None:
+    """A new code for an invited listener. The old one, and the browsers that used it, are out."""
+    code = _new_code()
+    with database.writing() as connection:
+        own = sa.update(tickets).filter_by(kind=INVITATIONS, listener_id=listener)
+        if not connection.execute(own.values(code=code)).rowcount:
+            return None
+        connection.execute(sa.delete(sessions).filter_by(listener_id=listener))
+    return code
+
+
+def count_tickets(database: Database, kind: str) -> tuple[int, int]:
+    """How many there are, and how many are used."""
+    is_used = tickets.c.withdrawn | tickets.c.listener_id.is_not(None)
+    query = sa.select(sa.func.count(), sa.func.count().filter(is_used))
+    with database.reading() as connection:
+        total, used = connection.execute(query.where(tickets.c.kind == kind)).one()
+    return total, used
+
+
+def _new_code() -> str:
+    return secrets.token_urlsafe(12)
+
+
+def _mark(connection: sa.Connection, code: str) -> str:
+    """Tells a returning id, but cannot be turned back into it. No real code has a colon."""
+    secret = connection.scalar(sa.select(study.c.secret))
+    return "withdrawn:" + hashlib.sha256(f"{secret}/{code}".encode()).hexdigest()

@@ -1,0 +1,49 @@
+// Keeps the experimenter's overview up to date, and says so when it cannot.
+
+import { exchange } from "./requests.js";
+
+const REFRESH_MS = 5000;
+const WORKING_MS = 1500;
+const shown = new Map(); // each section as the server last sent it
+let updatedAt = new Date();
+let timer;
+
+async function refresh() {
+  clearTimeout(timer);
+  if (document.hidden) return;
+  const reply = await exchange(`./${location.search}`).catch(() => null);
+  if (reply?.status === 403) return location.replace("./"); // signed out, so no number may stay
+  if (reply?.ok) {
+    const fresh = new DOMParser().parseFromString(new TextDecoder().decode(reply.bytes), "text/html");
+    for (const section of fresh.querySelectorAll("[data-live]")) swapIn(section);
+    updatedAt = new Date();
+  }
+  document.body.classList.toggle("stale", !reply?.ok);
+  const warning = `The server does not answer. These numbers are from ${updatedAt.toLocaleTimeString()}.`;
+  document.getElementById("connection").textContent = reply?.ok ? "" : warning;
+  schedule();
+}
+
+// What the experimenter has typed, focused or scrolled to stays as it is.
+function swapIn(section) {
+  if (shown.get(section.id) === section.outerHTML) return;
+  shown.set(section.id, section.outerHTML);
+  const old = document.getElementById(section.id);
+  const focused = old.contains(document.activeElement) ? document.activeElement.id : "";
+  const scrolled = old.querySelector(".scroll")?.scrollLeft;
+  old.replaceWith(section);
+  for (const input of old.querySelectorAll("input[id]")) document.getElementById(input.id)?.replaceWith(input);
+  section.querySelector(".scroll")?.scrollTo(scrolled ?? 0, 0);
+  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+}
+
+function schedule() {
+  clearTimeout(timer);
+  timer = setTimeout(refresh, document.getElementById("working") ? WORKING_MS : REFRESH_MS);
+}
+
+for (const section of document.querySelectorAll("[data-live]")) shown.set(section.id, section.outerHTML);
+if (shown.size) {
+  schedule();
+  document.addEventListener("visibilitychange", refresh);
+}

@@ -1,0 +1,47 @@
+// What the browser keeps. Each step has keys of its own, so no other tab or listener writes over them.
+
+const STUDY = document.documentElement.dataset.study;
+const draftKey = (token) => `mos-${STUDY}-draft-${token}`;
+const unsentKey = (token) => `mos-${STUDY}-unsent-${token}`;
+let lastDraft;
+
+// Browsers may refuse storage; an answer is then kept for as long as the page stays open.
+export function stored(action) {
+  try {
+    return action();
+  } catch {
+    return null;
+  }
+}
+
+const read = (key) => stored(() => JSON.parse(localStorage.getItem(key)));
+
+// A draft is a step under way: its play counts, and the values given so far.
+export function readDraft(token, blank) {
+  const draft = read(draftKey(token)) ?? blank;
+  lastDraft = JSON.stringify(draft);
+  return draft;
+}
+
+export function saveDraft(token, draft) {
+  if (JSON.stringify(draft) === lastDraft) return; // an idle tab has nothing to say
+  lastDraft = JSON.stringify(draft);
+  stored(() => localStorage.setItem(draftKey(token), lastDraft));
+}
+
+// An unsent answer is a confirmed one, with the key of the listener who gave it. Of two for one
+// step, the first stands, and this gives that one.
+export function keepUnsent(key, answer) {
+  const first = read(unsentKey(answer.token));
+  if (!first) stored(() => localStorage.setItem(unsentKey(answer.token), JSON.stringify({ key, answer })));
+  return first?.answer ?? answer;
+}
+
+export function allUnsent() {
+  const names = stored(() => Object.keys(localStorage)) ?? [];
+  return names.filter((name) => name.startsWith(unsentKey(""))).map(read).filter(Boolean);
+}
+
+export function forget(token) {
+  for (const key of [draftKey(token), unsentKey(token)]) stored(() => localStorage.removeItem(key));
+}

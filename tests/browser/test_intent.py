@@ -1,0 +1,159 @@
+"""An answer is only ever what the listener meant, and the page says what it is waiting for."""
+
+import pytest
+from playwright.sync_api import expect
+
+from mos_app import Study
+from mos_app.store.collected import read_intake
+from mos_app.study_folder.stored_study import open_as_stored
+from support.commands import Server
+from support.pages import CATCH_CONTEXTS, PHONE, at, finished, listen, rate, start
+from support.studies import make_study, stored_ratings
+
+MANY = {name: 5 * number for number, name in enumerate("abcdefgh")}
+
+
+@pytest.fixture(scope="module")
+def mushra(tmp_path_factory):
+    with Server(make_study(tmp_path_factory.mktemp("set"), 1, 1, MANY, method="mushra")) as server:
+        yield server.address
+
+
+@pytest.fixture(scope="module")
+def dcr(tmp_path_factory):
+    with Server(make_study(tmp_path_factory.mktemp("set"), 1, 1, method="dcr")) as server:
+        yield server.address
+
+
+def swipe(page, slider, share, across, down):
+    box, touch = slider.bounding_box(), page.context.new_cdp_session(page)
+    x, y = box["x"] + share * box["width"], box["y"] + box["height"] / 2
+    for step in range(9):
+        point = {"x": x + across * step / 8, "y": y + down * step / 8}
+        kind = "touchMove" if step else "touchStart"
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
+    page.wait_for_timeout(150)  # or the page would glide on
+    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    page.wait_for_timeout(100)
+
+
+def test_a_finger_rates_by_tapping_or_dragging_and_never_by_scrolling(mushra, new_page):
+    page = start(new_page(**PHONE), mushra)
+    sliders, scores = page.get_by_role("slider"), page.locator(".score")
+    sliders.nth(2).tap()
+    swipe(page, sliders.nth(3), 0.3, 200, 6)
+    for number in (2, 4):
+        swipe(page, sliders.nth(number), 0.15, 5, -60)
+    assert page.evaluate("scrollY") > 30
+    assert scores.all_inner_texts()[2:5] == ["50", "100", "–"]
+    assert [sliders.nth(number).input_value() for number in (2, 3)] == ["50", "100"]
+    assert scores.nth(3).bounding_box()["height"] < 30
+    assert (
+        page.evaluate("parseFloat(getComputedStyle(document.querySelector('.bands')).fontSize)")
+        > 13
+    )
+    expect(page.locator("#hint")).to_contain_text("Still to rate: A, B, E,")
+    expect(page.locator("#hint")).to_contain_text("Still to hear: Reference, A, B")
+
+
+def test_shortcuts_work_on_cyrillic_and_french_keyboards(mushra, dcr, new_page):
+    page = start(new_page(), mushra)
+    expect(page.get_by_role("button", name="Play", exact=True)).to_be_visible()
+    for key, code, name in (("и", "KeyB", "Version B"), ("a", "KeyQ", "Version A")):
+        page.locator("#stage h2").dispatch_event("keydown", {"key": key, "code": code})
+        expect(page.get_by_role("button", name=name)).to_have_attribute("aria-pressed", "true")
+    listen(page := start(new_page(), dcr))
+    page.locator("#question").dispatch_event("keydown", {"key": "é", "code": "Digit2"})
+    expect(page.locator("[type=radio][value='2']")).to_be_checked()
+
+
+def test_a_focused_play_button_plays_its_own_clip(dcr, new_page):
+    page = start(new_page(), dcr)
+    expect(page.locator(".player.main")).to_contain_text("Play")
+    page.get_by_role("button", name="Sample").press("Space")
+    expect(page.locator("#hint")).to_have_text("Still to hear: Reference.")
+    page.get_by_role("button", name="Reference").press("Enter")
+    page.get_by_label("Inaudible").check()
+    page.get_by_role("button", name="Sample").press("Enter")
+    expect(page.locator(".player.main")).to_contain_text("Playing")
+    expect(page.locator(".player.main")).to_contain_text("Play again")
+    at(page, "1 of 3")
+
+
+@pytest.mark.parametrize("resume", ["", "() => new Promise(() => {})", "() => Promise.reject()"])
+def test_an_interrupted_clip_does_not_count_and_can_be_played_again(dcr, new_page, resume):
+    page = new_page()
+    page.add_init_script(CATCH_CONTEXTS + "delete AbortSignal.timeout;")
+    start(page, dcr).locator(".player.main").click()
+    expect(page.locator(".player.sounding:not(.main)")).to_be_visible()
+    page.evaluate(f"contexts[0].resume = {resume or 'contexts[0].resume'}; contexts[0].suspend()")
+    expect(page.get_by_role("alert")).to_contain_text("interrupted")
+    expect(page.get_by_role("radio").first).to_be_disabled()
+    for _ in range(2 if resume else 1):
+        expect(page.locator(".player.main")).not_to_contain_text("Playing")
+        page.locator(".player.main").click()
+    expect(page.get_by_role("radio").first).to_be_enabled()
+
+
+def test_a_hanging_save_is_in_sight_within_seconds(dcr, new_page):
+    page = start(new_page(**PHONE | {"viewport": {"width": 360, "height": 380}}), dcr)
+    page.route("**/api/answer", lambda route: None)
+    listen(page)
+    page.keyboard.press("1")
+    page.locator("#confirm").tap()
+    expect(page.locator("#hint")).to_have_text("Saving…")
+    expect(page.get_by_role("alert")).to_contain_text("not saved yet", timeout=8000)
+    expect(page.get_by_role("alert")).to_be_in_viewport(ratio=1)
+
+
+def test_typing_needs_no_click_and_a_double_press_skips_nothing(tmp_path, new_page):
+    intake = [{"name": name, "question": name * 60} for name in "ab"]
+    study = make_study(tmp_path, items=1, intake=intake)
+    with Server(study) as server:
+        page = start(new_page(**PHONE), server.address)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        page.evaluate("performance.now = () => 0")  # so that any second press is a double one
+        for text, heading in (("one", "Before we begin: 2 of 2"), ("two", "1 of 3")):
+            page.keyboard.type(text)
+            page.evaluate("performance.now = () => 1e6")
+            page.keyboard.press("Enter")
+            at(page, heading)
+            page.keyboard.press("Enter")
+    with open_as_stored(study) as stored:
+        assert list(read_intake(stored.database, stored.record)["answer"]) == ["one", "two"]
+
+
+def test_p835_plays_for_each_question_and_a_reload_keeps_those_confirmed(tmp_path, new_page):
+    study = make_study(tmp_path, items=1, systems={"only": 10}, method="p835")
+    with Server(study) as server:
+        page = start(new_page(), server.address)
+        rate(page, 1)
+        expect(page.get_by_text("Question 2 of 3")).to_be_visible()
+        expect(page.get_by_role("radio").first).to_be_enabled()
+        page.reload()
+        expect(page.get_by_text("Question 2 of 3")).to_be_visible()
+        rate(page, 2, 3)
+        finished(page)
+    assert stored_ratings(study)[["score", "plays"]].to_numpy().tolist() == [[1, 4], [2, 4], [3, 4]]
+
+
+def test_an_old_browser_is_told_so_before_it_takes_a_seat(dcr, new_page):
+    page = new_page()
+    page.add_init_script("delete window.HTMLDialogElement")
+    page.goto(dcr)
+    expect(page.get_by_text("too old")).to_be_visible()
+    expect(page.get_by_role("button", name="Start")).to_be_disabled()
+
+
+def test_closed_pages_notice_a_reopening(tmp_path, new_page):
+    study = make_study(tmp_path, items=1)
+    with Server(study) as server:
+        page, visitor = start(new_page(), server.address), new_page()
+        Study.open(study).set_state("closed")
+        visitor.goto(server.address)
+        rate(page, 3)
+        for each in (page, visitor):
+            expect(each.get_by_text("This test is closed")).to_be_visible()
+        Study.open(study).set_state("open")
+        at(page, "2 of 3")
+        expect(visitor.get_by_role("button", name="Start")).to_be_visible()
