@@ -11,7 +11,6 @@ from mos_app.audio.io import read_audio
 from mos_app.design.session_layout import plan_layout
 from mos_app.design.settings import Experiment
 from mos_app.store.progress import read_progress
-from support.results import results_of
 
 TRIALS = {"gold": True, "traps": True}
 # The chance of passing a gold and a trap trial by guessing, from each method's scale.
@@ -98,7 +97,7 @@ def test_failing_it_twice_ends_the_session_at_once_and_frees_the_seat(run, datab
     assert listener.send(following, [3]).status_code == 409
     assert running.ratings.empty and heard[0].role == "headphones"
     running.listener().take()
-    assert results_of(running.folder, objective=False).rating_set.turnout.dismissed == 1
+    assert running.study.results(objective=False).rating_set.turnout.dismissed == 1
 
 
 @pytest.mark.parametrize("by_hand", [True, False])
@@ -139,5 +138,5 @@ def test_a_mushra_trap_speaks_wherever_a_listener_switches_to_it(run):
     match = np.fft.irfft(np.abs(np.fft.rfft(samples, 2 * len(samples))) ** 2)
     period = 8000 + match[8000 : len(samples)].argmax()
     inner = samples[200:-200]
-    assert period < len(samples) * 0.6
+    assert period < len(samples) - 8000
     np.testing.assert_allclose(inner[period:], inner[:-period], atol=1e-4)

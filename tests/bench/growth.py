@@ -39,7 +39,18 @@ def fill(running, listeners):
             "INSERT INTO answers SELECT listener_id, position, 0, 'quality', json_extract(plan, "
             "'$.clips[0]'), NULL, 0, 3, NULL, NULL, 1, 1, 0 FROM steps"
         )
-        connection.exec_driver_sql("UPDATE listeners SET position = steps, state = 'finished'")
+        connection.exec_driver_sql(
+            "UPDATE listeners SET position = steps, ratings = steps, state = 'finished'"
+        )
+        connection.exec_driver_sql(
+            "INSERT INTO heard SELECT cell_id, count(*) FROM steps GROUP BY 1"
+        )
+
+
+def overview_ms(running):
+    experimenter, started = running.experimenter(), time.perf_counter()
+    assert experimenter.get("/experimenter/").status_code == 200
+    return 1000 * (time.perf_counter() - started)
 
 
 def server_ms(running):
@@ -94,7 +105,7 @@ if __name__ == "__main__":
             f"{4 * items:,} stimuli, {100 * listeners:,} ratings": (
                 Running(
                     make_study(
-                        Path(root, str(items)),
+                        Path(root, str(listeners)),
                         items,
                         0.1,
                         SYSTEMS,
@@ -104,10 +115,11 @@ if __name__ == "__main__":
                 ),
                 listeners,
             )
-            for items, listeners in ((30, 0), (2500, 1000))
+            for items, listeners in ((30, 0), (2500, 100), (2500, 1000))
         }
-        for running, listeners in studies.values():
+        for name, (running, listeners) in studies.items():
             fill(running, listeners)
+            print(f"{name}: overview {np.median([overview_ms(running) for _ in range(9)]):.0f} ms")
         costs = np.median(
             [[server_ms(running) for running, _ in studies.values()] for _ in range(100)], axis=0
         )

@@ -88,8 +88,13 @@ async def crowd(server, listeners):
         await asyncio.sleep(JOINING_S + PERIOD_S)
         client = await Client(report).connect(server.port)
         await client.request("sign-in", "experimenter/sign-in", f"secret={server.secret}", FORM)
-        await client.request("overview", "experimenter/")
-        await client.request("report", "experimenter/report")
+        page = await client.request("overview", "experimenter/")
+        client.csrf = re.search(rb'name="csrf" value="(\w+)"', page)[1].decode()
+        started = time.perf_counter()
+        await client.request("asking", "experimenter/report", "", FORM)
+        while b"report.zip" not in await client.request("overview", "experimenter/"):
+            await asyncio.sleep(1.5)
+        report["report"] = [time.perf_counter() - started]
         client.writer.close()
 
     delays = np.random.default_rng(0).uniform(0, JOINING_S, listeners)

@@ -2,6 +2,7 @@
 
 import zipfile
 
+import pytest
 from playwright.sync_api import expect
 
 from support.commands import Server
@@ -10,6 +11,7 @@ from support.pages import PHONE
 from support.studies import make_study
 
 
+@pytest.mark.slow
 def test_on_a_phone_from_sign_in_to_the_zip_and_a_dead_server(tmp_path, new_page):
     with Server(make_study(tmp_path, items=2, seconds=0.1, reference=None)) as server:
         take_test(server.address, 1)
@@ -18,6 +20,7 @@ def test_on_a_phone_from_sign_in_to_the_zip_and_a_dead_server(tmp_path, new_page
         page.goto(f"{address}#{server.secret}")  # over the sign-in page
         page.get_by_role("button", name="Make the report").tap()
         expect(page.get_by_role("status")).to_contain_text("Making the report")
+        page.wait_for_load_state()
         page.get_by_label("Reason for L001").fill("half a")
         take_test(server.address, 2)
         expect(page.get_by_text("L002")).to_be_visible()

@@ -1,0 +1,163 @@
+"""Whole sessions in Firefox and WebKit, with a finger and an interrupted audio context."""
+
+import os
+import re
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from selenium import webdriver
+from selenium.webdriver.common.actions import interaction
+from selenium.webdriver.common.actions.action_builder import ActionBuilder
+from selenium.webdriver.common.actions.pointer_input import PointerInput
+from selenium.webdriver.support.wait import WebDriverWait
+
+from support.commands import Server
+from support.needs import need, program
+from support.pages import CATCH_CONTEXTS
+from support.studies import make_study, stored_ratings
+
+pytestmark = pytest.mark.slow
+# WebKitGTK's driver turns a finger into a mouse, so this gesture is made of the events themselves.
+SCROLL_FROM_A_SLIDER = """
+const slider = document.querySelector("[type=range]");
+slider.dispatchEvent(new PointerEvent("pointerdown", { pointerType: "touch" }));
+slider.value = 18;
+for (const type of ["input", "pointercancel", "touchend"]) slider.dispatchEvent(new Event(type));
+"""
+
+
+@contextmanager
+def running(*command, **options):
+    with subprocess.Popen(command, **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+@pytest.fixture(scope="module")
+def desktop(tmp_path_factory):
+    """A screen and a silent sound card. Without the latter, no audio context runs."""
+    home = tmp_path_factory.mktemp("desktop")
+    socket = home / "sound"
+    environment = os.environ | {
+        "HOME": str(home),
+        "XDG_RUNTIME_DIR": str(home),
+        "PULSE_SERVER": f"unix:{socket}",
+    }
+    modules = ["module-null-sink", f"module-native-protocol-unix socket={socket}"]
+    sound = [program("pulseaudio"), "-n", "--exit-idle-time=-1", *(f"--load={m}" for m in modules)]
+    with (
+        running(program("Xvfb"), "-displayfd", "1", stdout=subprocess.PIPE, text=True) as screen,
+        running(*sound, env=environment),
+    ):
+        WebDriverWait(socket, 20).until(Path.exists)
+        yield environment | {"DISPLAY": f":{screen.stdout.readline().strip()}"}
+
+
+def firefox(environment):
+    options = webdriver.FirefoxOptions()
+    options.binary_location = program("firefox-esr", "firefox")
+    options.set_preference("dom.w3c_touch_events.enabled", 1)
+    service = webdriver.FirefoxService(program("geckodriver"), env=environment)
+    return webdriver.Firefox(options, service)
+
+
+def webkit(environment):
+    options = webdriver.WebKitGTKOptions()
+    found = list(Path("/usr/lib").glob("*/webkit2gtk-*/MiniBrowser"))
+    options.binary_location = str(need(found, "WebKitGTK's MiniBrowser")[0])
+    options.add_argument("--automation")
+    service = webdriver.WebKitGTKService(program("WebKitWebDriver"), env=environment)
+    return webdriver.WebKitGTK(options, service)
+
+
+class Visitor:
+    def __init__(self, driver):
+        self.driver = driver
+
+    def sees(self, selector, text=""):
+        script = (
+            "return [...document.querySelectorAll(arguments[0])]"
+            ".find((each) => each.offsetParent && each.textContent.includes(arguments[1]))"
+        )
+        waiting = WebDriverWait(self.driver, 30, poll_frequency=0.05)
+        return waiting.until(lambda driver: driver.execute_script(script, selector, text), selector)
+
+    def taps(self, selector, text=""):
+        target = self.sees(selector, text)
+        self.driver.execute_script("arguments[0].scrollIntoView({block: 'center'})", target)
+        actions = ActionBuilder(
+            self.driver, mouse=PointerInput(interaction.POINTER_TOUCH, "finger")
+        )
+        actions.pointer_action.move_to(target).pointer_down().pointer_up()
+        actions.perform()
+
+    def presses(self, *keys):
+        webdriver.ActionChains(self.driver).send_keys(*keys).perform()
+
+    def starts(self, address):
+        self.driver.get(address)
+        self.taps(".consent")
+        self.taps("#start:enabled")
+        self.sees(".player", "Play")
+        self.driver.execute_script(CATCH_CONTEXTS)
+
+    def hears_enough(self):
+        playing = self.sees("[aria-pressed=true]").get_attribute("textContent").removesuffix("R")
+        hint = self.sees("#hint")
+        WebDriverWait(hint, 30).until(
+            lambda _: re.search(f"Still to hear: (?!{playing})", hint.text)
+        )
+
+    def gets_a_call(self):
+        self.driver.execute_script("contexts[0].suspend()")
+        self.sees("#problem", "interrupted")
+
+
+@pytest.fixture(scope="module", params=[firefox, webkit])
+def visitor(request, desktop):
+    with request.param(desktop) as driver:
+        driver.set_window_size(500, 900)
+        yield Visitor(driver)
+
+
+def test_acr_by_finger_and_by_keyboard(visitor, tmp_path):
+    study = make_study(tmp_path, items=1, seconds=2, systems={"a": 0, "b": 20})
+    with Server(study) as server:
+        visitor.starts(server.address)
+        visitor.taps(".player.main")
+        WebDriverWait(visitor.driver, 10, 0.05).until(
+            lambda d: d.execute_script("return contexts[0]?.state")
+        )
+        visitor.gets_a_call()
+        visitor.taps(".player.main")
+        visitor.taps(".option:has(:enabled)", "Good")
+        visitor.taps("#confirm:enabled")
+        visitor.sees("#heading", "2 of 2")
+        visitor.driver.refresh()
+        visitor.sees(".player", "Play")
+        visitor.presses(" ")
+        visitor.sees(".option :enabled")
+        visitor.presses("2", webdriver.Keys.ENTER)
+        visitor.sees("#ended")
+    assert stored_ratings(study)[["score", "plays"]].to_numpy().tolist() == [[4, 2], [2, 1]]
+
+
+def test_mushra_by_finger(visitor, tmp_path):
+    study = make_study(tmp_path, items=1, systems={"only": 10}, method="mushra")
+    with Server(study) as server:
+        visitor.starts(server.address)
+        visitor.taps(".player", "Reference")
+        visitor.sees("[aria-pressed=true]")
+        visitor.gets_a_call()
+        visitor.taps(".player", "Reference")
+        for letter in "ABC":
+            visitor.hears_enough()
+            visitor.taps(f"input[aria-label='Version {letter}']")
+        visitor.driver.execute_script(SCROLL_FROM_A_SLIDER)
+        visitor.taps("#confirm:enabled")
+        visitor.sees("#ended")
+    assert list(stored_ratings(study)["score"]) == pytest.approx([50] * 3, abs=1)
