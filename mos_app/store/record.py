@@ -11,7 +11,18 @@ from ..design.design import Design
 from ..design.steps import RATED
 from ..errors import UserError
 from .database import Database
-from .schema import answers, cells, heard, listeners, sessions, steps, stimuli, study, tickets
+from .schema import (
+    answers,
+    cells,
+    designs,
+    heard,
+    listeners,
+    sessions,
+    steps,
+    stimuli,
+    study,
+    tickets,
+)
 from .tickets import INVITATIONS
 
 
@@ -27,7 +38,7 @@ class Record:
 
 def load_record(database: Database) -> Record | None:
     with database.snapshot() as connection:
-        row = connection.execute(sa.select(study)).first()
+        row = connection.execute(sa.select(study, designs).join(designs, sa.true())).first()
         rows = connection.execute(sa.select(stimuli).order_by(stimuli.c.id))
         catalogue = Catalogue([Stimulus(**each._mapping) for each in rows])
     if row is None:
@@ -54,14 +65,10 @@ def save_design(
             sa.delete(tickets).where(tickets.c.kind != INVITATIONS, ~tickets.c.withdrawn)
         )
         connection.execute(sa.update(tickets).values(listener_id=None))
-        for table in (answers, steps, sessions, listeners, heard, cells, stimuli):
+        for table in (answers, steps, sessions, listeners, heard, cells, stimuli, designs):
             connection.execute(sa.delete(table))
-        fresh = {
-            "design": design.model_dump_json(),
-            "simulated": simulated,
-            "joined": 0,
-            "seats": 0,
-        }
+        connection.execute(sa.insert(designs), {"design": design.model_dump_json()})
+        fresh = {"simulated": simulated, "joined": 0, "seats": 0}
         if known:
             connection.execute(sa.update(study).values(edition=study.c.edition + 1, **fresh))
         else:

@@ -12,12 +12,14 @@ study = sa.Table(
     sa.Column("name", sa.Text, nullable=False),  # random; keeps two studies' cookies apart
     sa.Column("secret", sa.Text, nullable=False),
     sa.Column("edition", sa.Integer, nullable=False),  # counts preparations
-    sa.Column("design", sa.Text, nullable=False),
     sa.Column("simulated", sa.Boolean, nullable=False),
     sa.Column("state", sa.Text, nullable=False),  # open, paused or closed
     sa.Column("joined", sa.Integer, nullable=False),
     sa.Column("seats", sa.Integer, nullable=False),  # listeners who hold one
 )
+
+# One row, of JSON. It can be megabytes, which in `study` would slow every rating and every join.
+designs = sa.Table("designs", metadata, sa.Column("design", sa.Text, nullable=False))
 
 stimuli = sa.Table(
     "stimuli",

@@ -5,11 +5,15 @@ import shutil
 
 import pandas as pd
 import pytest
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
 
 from mos_app.results.options import Options
 from mos_app.store.progress import read_progress
 from support.needs import ROOT
 from support.results import results_of
+from support.studies import edit
 
 every_method = pytest.mark.parametrize("method", ["acr", "dcr", "ccr", "p835", "mushra", "ab"])
 
@@ -59,3 +63,24 @@ def test_the_running_counts_take_in_what_was_stored(stored, run, method):
     kept = ratings[ratings["excluded"] == ""]
     assert progress.ratings == len(ratings)
     assert sum(progress.heard.values()) == len(kept.groupby(["listener", "position"]))
+
+
+def test_a_format_1_study_on_postgresql_is_brought_up_whole(stored, run, postgres):
+    source = sa.create_engine(f"sqlite:///{stored}/acr/ratings.sqlite")
+    target = sa.create_engine(postgres.replace("postgresql:", "postgresql+psycopg:"))
+    tables, config = sa.MetaData(), Config()
+    tables.reflect(source, only=lambda name, _: name != "alembic_version")
+    config.set_main_option("script_location", str(ROOT / "mos_app/store/migrations"))
+    with source.connect() as reader, target.begin() as writer:
+        config.attributes["connection"] = writer
+        command.upgrade(config, "1")
+        for table in tables.sorted_tables:
+            for row in reader.execute(table.select()).mappings():
+                writer.execute(table.insert(), dict(row))
+    source.dispose()
+    target.dispose()
+    (stored / "acr/ratings.sqlite").unlink()
+    edit(stored / "acr", database=postgres)
+    running, expected = run(stored / "acr"), pd.read_csv(stored / "acr-ratings.csv")
+    assert list(running.ratings["score"]) == list(expected["score"])
+    assert read_progress(running.stored.database, 0).ratings == len(expected)

@@ -24,6 +24,10 @@ def upgrade() -> None:
         sa.Column("digest", sa.Text, primary_key=True),
         sa.Column("expires_at", sa.Double, nullable=False),
     )
+    op.create_table("designs", sa.Column("design", sa.Text, nullable=False))
+    op.execute("INSERT INTO designs SELECT design FROM study")
+    with op.batch_alter_table("study") as study:
+        study.drop_column("design")
     op.execute(
         "INSERT INTO heard SELECT cell_id, count(*) FROM steps JOIN listeners ON id = listener_id "
         "WHERE kind = 'test' AND steps.position < listeners.position GROUP BY cell_id"
