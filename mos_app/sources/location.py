@@ -52,7 +52,9 @@ class Location:
             )
         from .lists import in_kaldi_list, in_table
 
-        return in_kaldi_list(self.root) if self.root.suffix == ".scp" else in_table(self.root)
+        return (
+            in_kaldi_list(self.root) if self.root.suffix.lower() == ".scp" else in_table(self.root)
+        )
 
     def written_from(self, folder: Path) -> str:
         """As study.toml has it."""
@@ -70,7 +72,7 @@ class Location:
         parts = [part for part in parts if part]
         if self.root.is_file() or is_readable(parts[-1]):
             parts[-1] = split_suffix(parts[-1])[0]
-        if self.root.name == "wav.scp":
+        if self.root.name.lower() == "wav.scp":
             parts.pop()
         kept = len(parts) - len(self.pattern.split("/")) if self.pattern else len(parts)
         return (*parts[:kept], *(part for part in parts[kept:] if not is_pattern(part)))
