@@ -10,6 +10,7 @@ from support.commands import Server
 from support.pages import CATCH_CONTEXTS, PHONE, at, finished, listen, rate, start
 from support.studies import make_study, stored_ratings
 
+pytestmark = pytest.mark.slow
 MANY = {name: 5 * number for number, name in enumerate("abcdefgh")}
 
 

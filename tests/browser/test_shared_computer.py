@@ -8,6 +8,8 @@ from support.commands import Server
 from support.pages import at, begin, finished, listen, rate, start
 from support.studies import make_study, stored_ratings
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def served(tmp_path):
