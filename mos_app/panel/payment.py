@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from mos_analysis.screening import TRIAL_RULES
+
 from ..store.collected import read_tickets
 from ..store.progress import shown_state
 from ..store.tickets import INVITATIONS
@@ -16,7 +18,7 @@ def ticket_table(study: StoredStudy, kind: str, now: float) -> pd.DataFrame:
     judged = verdicts(study)
     people = {person.listener: person for person in judged.collected.listeners.itertuples()}
     checks = judged.collected.checks
-    trials = checks[checks["kind"].isin(["trap", "gold"])]
+    trials = checks[checks["kind"].isin(TRIAL_RULES)]
     missed = (trials["asked"] - trials["passed"]).groupby(trials["listener"]).sum()
     rows = []
     for ticket in read_tickets(study.database, study.record, kind).itertuples():

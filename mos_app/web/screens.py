@@ -35,8 +35,6 @@ class OpenScreen(TypedDict):
     clips: list[ShownClip]
     questions: list[ShownQuestion]
     prefetch: list[str]
-    started_at: int
-    idle_s: int
     problem: NotRequired[str]
 
 
@@ -65,14 +63,14 @@ class Screens:
         self.enrolment = site.enrolment
         self.method, self.stimuli = self.design.method, site.stored.record.catalogue.by_id
 
-    def of(self, place: Place, now: float) -> Screen:
+    def of(self, place: Place) -> Screen:
         if place.state in ENDED:
             return self._end(place)
         if place.study_state == "closed":
             return ClosedScreen(status="closed")
-        return self.open_step(place, now)
+        return self.open_step(place)
 
-    def open_step(self, place: Place, now: float) -> OpenScreen:
+    def open_step(self, place: Place) -> OpenScreen:
         current, step = place.coming[0], place.coming[0].step
         is_trial, count = step.kind in TRIALS, len(step.clips)
         labels = self.method.clip_labels(count, self.words) if is_trial else [""] * count
@@ -87,8 +85,6 @@ class Screens:
             clips=[ShownClip(url=url, label=label) for url, label in clips],
             questions=[_shown(question) for question in self.questions(step)],
             prefetch=[url for later in place.coming[1:2] for url in audio_urls(later)],
-            started_at=round(place.consented_at),
-            idle_s=round(now - place.opened_at),
         )
 
     def questions(self, step: Step) -> list[Question]:

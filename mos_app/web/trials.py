@@ -47,7 +47,7 @@ class Submission(BaseModel):
 
 @trials.get("/api/step")
 def step() -> Screen:
-    return Screens(site()).of(_place(), site().clock())
+    return Screens(site()).of(_place())
 
 
 @trials.get("/audio/<token>/<int:slot>")
@@ -117,7 +117,7 @@ def _submitted(current_place: Callable[[], Place]) -> Reply:
 
 def _out_of_turn(place: Place, submission: Submission) -> Reply:
     """A retry, a double click or a second tab. The first answer stands."""
-    screen = Screens(site()).of(place, site().clock())
+    screen = Screens(site()).of(place)
     stored = earlier_response_ms(site().stored.database, place, submission.token)
     if stored is None or any(each != submission.response_ms for each in stored):
         screen["problem"] = site().words["not_counted"]
@@ -149,7 +149,7 @@ def _answered(place: Place, submission: Submission) -> Reply:
     answers = current.step.answers(values, submission.plays)
     if current.step.kind == "volume" and not answers[0].passed:
         count_volume_miss(database, place.listener, now)
-        again = screens.open_step(place, now)
+        again = screens.open_step(place)
         again["problem"] = site().words["volume_wrong"]
         return again, 200
     if place.state == "abandoned":
@@ -158,7 +158,7 @@ def _answered(place: Place, submission: Submission) -> Reply:
     place = save_answers(database, place, answers, submission.response_ms, now, move)
     if move.dismiss or (place.state == "finished" and site().is_screened):
         site().enrolment.review([place.listener])
-    return screens.of(place, now), 200
+    return screens.of(place), 200
 
 
 def _allowed(question: Question, value: int | str) -> bool:

@@ -199,7 +199,7 @@ def test_nothing_that_reaches_the_browser_tells_systems_or_checks_apart(run, met
     assert len({(str(each.headers), each.data[:44]) for each in sounds}) == 1
     assert {each.role for _, heard, _ in taken for each in heard} >= {"system", "bad", "trap"}
 
-    varying = ("token", "heading", "progress", "prefetch", "idle_s")
+    varying = ("token", "heading", "progress", "prefetch")
     shapes = {
         str(step | dict.fromkeys(varying) | {"clips": [clip["label"] for clip in step["clips"]]})
         for step, _, _ in taken
