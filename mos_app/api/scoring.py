@@ -15,7 +15,7 @@ from mos_analysis.score_analysis import ScoreAnalysis, analyse_scores
 from mos_analysis.shared_sentences import SENTENCE
 from mos_app.batch.cache import CACHE_FOLDER
 from mos_app.batch.reference_check import doubt_about_reference, rows_of_scores
-from mos_app.batch.score import files_to_score, metrics_to_compute
+from mos_app.batch.score import ScoringOptions, files_to_score, metrics_to_compute
 from mos_app.errors import UserError
 from mos_app.importers.transcripts import read_transcripts
 from mos_app.io.audio.names import item_name
@@ -254,11 +254,7 @@ def score(
         manifest,
         names,
         "" if reference_is_clean else doubt_about_reference(manifest, cache_folder),
-        transcripts=texts,
-        language=language,
-        cache_folder=cache_folder,
-        cluster=dask,
-        mix_down=mix_down,
+        ScoringOptions(texts, language, cache_folder=cache_folder, cluster=dask, mix_down=mix_down),
     )
     scores = pd.DataFrame(rows)
     attributes = pd.DataFrame([manifest.attributes.get(item, {}) for item in scores["item"]])

@@ -3,10 +3,11 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +18,6 @@ from mos_analysis.objective.file_score import FileScore
 from mos_analysis.objective.marks import IS_UNPROCESSED, WHY_WITHHELD, needing_clean_speech
 from mos_analysis.objective.noisy_reference import JudgedReference, band_powers, is_noisy_set
 from mos_analysis.objective.second_voice import harmonics, has_second_voice, is_mixed_set
-from mos_analysis.objective.spoken_language import Language
 from mos_analysis.phrases import listing
 from mos_app.io.audio.channels import representative_channel
 from mos_app.io.audio.io import AudioError, read_channels
@@ -25,11 +25,12 @@ from mos_app.io.files import sha256
 from mos_app.sources.manifest import Manifest
 
 from .cache import PROVENANCE_FILE, Cache, key_of
-from .score import score_files
+from .score import ScoringOptions, score_files
 from .score_job import Row
 
 CHECK_VERSION = 2  # Increase this when a verdict may change, so that cached ones are not reused.
 MOST_ITEMS = 24
+THREADS = 2  # More would mostly wait for Python's interpreter lock.
 STUDY_REMEDY = (
     "If it is the unprocessed recording, write `unprocessed` in place of `reference` in "
     "study.toml, or give it the role Unprocessed on the lab's page Audio. If it is clean, set "
@@ -38,16 +39,7 @@ STUDY_REMEDY = (
 
 
 def rows_of_scores(
-    manifest: Manifest,
-    metrics: Sequence[str],
-    doubt: str,
-    *,
-    transcripts: Mapping[str, str] | None = None,
-    language: str | None = None,
-    accept_language: Callable[[Language], None] = lambda _: None,
-    cache_folder: Path | None = None,
-    cluster: str | None = None,
-    mix_down: bool = False,
+    manifest: Manifest, metrics: Sequence[str], doubt: str, options: ScoringOptions
 ) -> list[Row]:
     """Do as `score_files`, but leave the metrics that need clean speech empty if there is a doubt.
 
@@ -56,14 +48,7 @@ def rows_of_scores(
     withheld = needing_clean_speech(metrics) if doubt else ()
     if computed := [name for name in metrics if name not in withheld]:
         rows = score_files(
-            replace(manifest, reference={}) if doubt else manifest,
-            computed,
-            transcripts=transcripts,
-            language=language,
-            accept_language=accept_language,
-            cache_folder=cache_folder,
-            cluster=cluster,
-            mix_down=mix_down,
+            replace(manifest, reference={}) if doubt else manifest, computed, options
         )
     else:
         blank = FileScore({}).row() | {"scored_by": f"mos-app {version('mos-app')}"}
@@ -122,21 +107,33 @@ def _judged(sample: Manifest) -> str:
     """Compare the sound of each system's outputs with that of the reference."""
     noisier: dict[str, list[bool]] = defaultdict(list)
     second_voice: dict[str, list[bool]] = defaultdict(list)
-    for item, path in sample.reference.items():
-        if (reference := _spectra(path)) is None:
-            continue
-        judged = JudgedReference(reference.bands)
-        for system in (name for name, files in sample.systems.items() if item in files):
-            output = _spectra(sample.systems[system][item])
-            noisier[system].append(output is not None and judged.is_noisier_than(output.bands))
-            second_voice[system].append(
-                output is not None and has_second_voice(reference.harmonics, output.harmonics)
-            )
+    # Threads suffice for NumPy's work, and start faster than the check takes.
+    with ThreadPoolExecutor(THREADS) as pool:
+        for verdicts in pool.map(partial(_judged_item, sample), sample.reference):
+            for system, (is_noisier, has_voice) in verdicts.items():
+                noisier[system].append(is_noisier)
+                second_voice[system].append(has_voice)
     if names := [name for name, verdicts in noisier.items() if is_noisy_set(verdicts)]:
         return f"the reference looks noisier than the outputs of {listing(names, 3)}"
     if names := [name for name in noisier if is_mixed_set(second_voice[name], noisier[name])]:
         return f"the reference seems to hold a second voice that {listing(names, 3)} removed"
     return ""
+
+
+def _judged_item(sample: Manifest, item: str) -> dict[str, tuple[bool, bool]]:
+    """Say for each system whether it removed noise from an item's reference, and a second voice."""
+    if (reference := _spectra(sample.reference[item])) is None:
+        return {}
+
+    def verdict(path: Path) -> tuple[bool, bool]:
+        if (output := _spectra(path)) is None:
+            return False, False
+        return (
+            JudgedReference(reference.bands).is_noisier_than(output.bands),
+            has_second_voice(reference.harmonics, output.harmonics),
+        )
+
+    return {name: verdict(files[item]) for name, files in sample.systems.items() if item in files}
 
 
 class _Spectra(NamedTuple):

@@ -1,7 +1,7 @@
 """Computes the objective scores of every file of every system."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.metadata import entry_points, version
 from pathlib import Path
@@ -37,6 +37,22 @@ from .workers import WorkerDied, renew_workers
 
 SCORES_VERSION = 4  # Increase this when any score changes, so that cached ones are not reused.
 File = tuple[str, str]  # a system and an item
+
+
+@dataclass(frozen=True)
+class ScoringOptions:
+    """How files are scored, whatever the metrics.
+
+    A recogniser hears every file in one language, which is detected unless `language` states it.
+    `accept_language` may raise an error for it, before anything is scored.
+    """
+
+    transcripts: Mapping[str, str] = field(default_factory=dict)
+    language: str | None = None
+    accept_language: Callable[[Language], None] = lambda _: None
+    cache_folder: Path | None = None
+    cluster: str | None = None
+    mix_down: bool = False
 
 
 def files_to_score(
@@ -103,37 +119,25 @@ def metrics_to_compute(
     return names
 
 
-def score_files(
-    manifest: Manifest,
-    metrics: Sequence[str],
-    *,
-    transcripts: Mapping[str, str] | None = None,
-    language: str | None = None,
-    accept_language: Callable[[Language], None] = lambda _: None,
-    cache_folder: Path | None = None,
-    cluster: str | None = None,
-    mix_down: bool = False,
-) -> list[Row]:
+def score_files(manifest: Manifest, metrics: Sequence[str], options: ScoringOptions) -> list[Row]:
     """Score the files, and return one row for each system and each item that any system has.
 
     There are two passes. The first scores each file whose delay can be found exactly from that
     file alone. The second scores the rest, with delays estimated from their system's other files.
     That estimate is part of the cache key, so no cached score depends on files that have gone.
-
-    A recogniser hears every file in one language, which is detected unless `language` states it.
-    `accept_language` may raise an error for it, before anything is scored.
     """
     items, found = manifest.items, Language()
+    cache_folder, cluster, mix_down = options.cache_folder, options.cluster, options.mix_down
     if recognised(metrics) or _plug_ins(metrics):
         renew_workers(cluster)  # Their code and models may have changed on disk.
     if recognised(metrics):
-        found = language_of(manifest, metrics, language, Cache(cache_folder), cluster)
-        accept_language(found)
+        found = language_of(manifest, metrics, options.language, Cache(cache_folder), cluster)
+        options.accept_language(found)
         metrics = suited_to(found, metrics)
     spoken = spoken_in(
         manifest,
         metrics,
-        transcripts or {},
+        options.transcripts,
         found,
         mix_down=mix_down,
         cache=Cache(cache_folder),

@@ -15,7 +15,7 @@ from mos_analysis.phrases import listing
 from mos_app.batch.cache import Cache
 from mos_app.batch.misnamed import is_unmatched, matching_items
 from mos_app.batch.reference_check import doubt_about_reference, rows_of_scores
-from mos_app.batch.score import File, metrics_to_compute
+from mos_app.batch.score import File, ScoringOptions, metrics_to_compute
 from mos_app.errors import UserError
 from mos_app.importers.score_files import merged, read_scores
 from mos_app.io.files import refuse_overlap
@@ -198,9 +198,8 @@ def _score_table(
         ]
         if names:
             doubt = "" if samples.reference_is_clean else doubt_about_reference(whole_set)
-            rows = rows_of_scores(
-                manifest, names, doubt, language=language, mix_down=samples.mix_down
-            )
+            options = ScoringOptions(language=language, mix_down=samples.mix_down)
+            rows = rows_of_scores(manifest, names, doubt, options)
             tables.insert(0, pd.DataFrame(rows))
     table = merged(tables, "The scores") if tables else pd.DataFrame(columns=["system", "item"])
     if withheld := withheld_in(table):

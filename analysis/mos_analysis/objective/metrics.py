@@ -195,7 +195,7 @@ METRICS = {
         1.0,
         bounded=False,
         extreme=-1.0,
-        variant="with the resampler and bands of pystoi",
+        variant="as pystoi computes it",
     ),
     "estoi": Metric("eSTOI", estoi, 0.0, 1.0, bounded=False, extreme=-1.0, version="2"),
     **{

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import fft
 
 FRAME_S, HOP_S = 0.032, 0.016
 JUDGED_S, SHORTEST_S = 20.0, 1.0
@@ -49,10 +50,12 @@ class JudgedReference:
 
     def is_noisier_than(self, output: np.ndarray) -> bool:
         """Say whether an output, given as `band_powers`, is this reference with noise removed."""
-        reference, output = aligned(self.powers, output)
-        loud = _loudest(output.sum(1))
-        if self.is_clearly_clean or not (np.ptp(reference.sum(1)) and np.ptp(output.sum(1))):
+        if self.is_clearly_clean:
             return False
+        reference, output = aligned(self.powers, output)
+        if not (np.ptp(reference.sum(1)) and np.ptp(output.sum(1))):
+            return False
+        loud = _loudest(output.sum(1))
         # Each band gets the reference's level during speech, which undoes any gain or filter.
         output = output * reference[loud].sum(0) / output[loud].sum(0)
         ours, theirs = reference.sum(1), output.sum(1)
@@ -92,9 +95,12 @@ def band_powers(samples: np.ndarray, rate: int) -> np.ndarray | None:
 def frame_spectra(samples: np.ndarray, rate: int, frame_s: float) -> np.ndarray:
     """Return the power spectrum of each frame in the part of a signal that is judged."""
     samples, size = samples[: round(JUDGED_S * rate)], round(frame_s * rate)
+    # Only relative levels are judged, and single precision is enough and faster.
+    samples = (samples / (np.abs(samples).max() or 1)).astype(np.float32)
     starts = np.round(np.arange(0, len(samples) - size, HOP_S * rate)).astype(int)
     frames = np.lib.stride_tricks.sliding_window_view(samples, size)[starts]
-    return np.asarray(np.abs(np.fft.rfft(frames * np.hanning(size))) ** 2)
+    frames *= np.hanning(size).astype(np.float32)
+    return np.asarray(np.abs(fft.rfft(frames)) ** 2)
 
 
 def aligned(reference: np.ndarray, output: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -6,6 +6,7 @@ competing talker has a pitch of their own at the same moment.
 """
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from .noisy_reference import HOP_S, aligned, frame_spectra
 
 FRAME_S = 0.064  # long enough to resolve the harmonics of a low voice
 LOWEST_HZ, HIGHEST_HZ = 90, 1800
+BINS = round(HIGHEST_HZ * FRAME_S)
 PERIODS_S = np.arange(1 / 400, 1 / 70, 1 / 16000)
 STRONGEST_SHARE = 0.02  # of the output's bins, which set its gain
 AUDIBLE_DB = -20.0  # relative to the reference's mean level
@@ -25,8 +27,7 @@ LEAST_SHARE, SHORTEST_S = 0.1, 0.1  # of the output's speech, which must have tw
 def harmonics(samples: np.ndarray, rate: int) -> np.ndarray:
     """Return the power by frame and frequency, for a signal that `band_powers` can judge."""
     spectra = frame_spectra(samples, rate, FRAME_S)
-    bins = round(HIGHEST_HZ * FRAME_S)
-    spectra = np.pad(spectra[:, :bins], ((0, 0), (0, max(0, bins - spectra.shape[1]))))
+    spectra = np.pad(spectra[:, :BINS], ((0, 0), (0, max(0, BINS - spectra.shape[1]))))
     spectra[:, : round(LOWEST_HZ * FRAME_S)] = 0
     return spectra / (spectra.mean() or 1) + 1e-9
 
@@ -60,6 +61,9 @@ def is_mixed_set(has_voice: Sequence[bool], is_noisier: Sequence[bool]) -> bool:
 
 def _autocorrelation(spectra: np.ndarray) -> np.ndarray:
     """Return each frame's normalised autocorrelation at the periods that a voice can have."""
-    hz = np.arange(spectra.shape[1]) / FRAME_S
-    waves = np.cos(2 * np.pi * np.outer(hz, PERIODS_S))
-    return np.asarray(spectra @ waves / spectra.sum(1, keepdims=True))
+    return np.asarray(spectra @ _waves() / spectra.sum(1, keepdims=True))
+
+
+@cache
+def _waves() -> np.ndarray:
+    return np.cos(2 * np.pi * np.outer(np.arange(BINS) / FRAME_S, PERIODS_S)).astype(np.float32)

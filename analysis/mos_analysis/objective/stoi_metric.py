@@ -1,10 +1,11 @@
 """STOI (Taal et al., 2011) and extended STOI (Jensen and Taal, 2016), as `pystoi` gives them.
 
-Both come from one set of band envelopes, made a block at a time with pystoi's own resampler and
-bands. The package itself holds every segment at once, which takes gigabytes for a long file.
+Both come from one set of band envelopes, made a block at a time. `pystoi` itself holds every
+segment at once, which takes gigabytes for a long file, and importing it costs each worker a second.
 """
 
 import math
+from fractions import Fraction
 from functools import cache, partial
 
 import numpy as np
@@ -21,7 +22,7 @@ DYNAMIC_RANGE_DB = 40  # frames further below the reference's loudest count as s
 # the output's envelope is clipped at this multiple of the reference's
 CLIPPING_RATIO = 1 + 10 ** (15 / 20)
 BLOCK_FRAMES = 256  # small enough to stay in the processor's cache
-FILTER_REACH = 37  # half the length of pystoi's resampling filter, in samples at the lower rate
+REJECTION_DB = 60  # of the resampler's stop band, as in Octave, which pystoi follows
 # The most input samples between instants that both rates share. More would make too large a matrix.
 LONGEST_STEP = 441
 WINDOW = np.hanning(FRAME + 2)[1:-1]
@@ -58,31 +59,49 @@ def _at_10_khz(signal: np.ndarray, rate: int) -> np.ndarray:
 
 
 def _resampled(signal: np.ndarray, rate: int) -> np.ndarray:
-    """Resample as pystoi does, but by a matrix product, which is six times faster."""
-    from pystoi.utils import resample_oct
+    """Resample by a matrix product, which is six times faster than SciPy's polyphase filter."""
+    up, down = _ratio(rate)
+    if down > LONGEST_STEP:
+        from scipy.signal import resample_poly
 
-    if rate // math.gcd(rate, RATE) > LONGEST_STEP:
-        return resample_oct(signal, RATE, rate)
+        return resample_poly(signal, up, down, window=_lowpass(max(up, down)))
     matrix, step, margin = _resampler(rate)
     padded = np.pad(signal, (margin, margin + -len(signal) % step))
     stretches = np.ascontiguousarray(sliding_window_view(padded, len(matrix))[::step])
     return (stretches @ matrix).ravel()[: math.ceil(len(signal) * RATE / rate)]
 
 
+def _ratio(rate: int) -> tuple[int, int]:
+    """Return the smallest factors by which to go up and then down from `rate` to 10 kHz."""
+    return Fraction(RATE, rate).as_integer_ratio()
+
+
+def _lowpass(factor: int) -> np.ndarray:
+    """Return the filter for resampling by `factor`: a sinc under a window by Kaiser's formulas.
+
+    Its transition band is a tenth as wide as its pass band.
+    """
+    transition = 0.1 * 0.5 / factor  # in cycles per sample
+    half = math.ceil((REJECTION_DB - 8) / (28.714 * transition))
+    window = np.kaiser(2 * half + 1, 0.1102 * (REJECTION_DB - 8.7))
+    taps = window * np.sinc(np.arange(-half, half + 1) / factor)
+    return np.asarray(taps / taps.sum())
+
+
 @cache
 def _resampler(rate: int) -> tuple[np.ndarray, int, int]:
-    """Return pystoi's resampler as a matrix, with its `step` and `margin` in input samples.
+    """Return the resampler as a matrix, with its `step` and `margin` in input samples.
 
     The matrix maps `step` samples, with `margin` more on either side, to the output for that step.
     """
-    from pystoi.utils import resample_oct
-
-    period = rate // math.gcd(rate, RATE)
-    reach = FILTER_REACH * max(1, rate / RATE)
-    step, margin = (math.ceil(size / period) * period for size in (2 * reach, reach))
-    responses = resample_oct(np.eye(step + 2 * margin), RATE, rate).T
-    kept = slice(margin * RATE // rate, (margin + step) * RATE // rate)
-    return np.ascontiguousarray(responses[:, kept]), step, margin
+    up, down = _ratio(rate)
+    taps = up * _lowpass(max(up, down))
+    half = len(taps) // 2
+    step, margin = (math.ceil(size / up / down) * down for size in (2 * half, half))
+    # The instants of the inputs and the outputs, at the raised rate at which the filter runs.
+    inputs, outputs = np.arange(-margin, step + margin) * up, np.arange(0, step * up, down)
+    matrix = np.interp(outputs - inputs[:, None], np.arange(-half, half + 1), taps, 0, 0)
+    return matrix, step, margin
 
 
 def _frames(signal: np.ndarray) -> np.ndarray:
@@ -119,9 +138,11 @@ def _envelopes(signal: np.ndarray, speech: np.ndarray) -> np.ndarray:
 
 @cache
 def _band_matrix() -> np.ndarray:
-    from pystoi.utils import thirdoct
-
-    return thirdoct(RATE, FFT_SIZE, BANDS, LOWEST_BAND_HZ)[0]
+    """Return the matrix that sums a power spectrum into third-octave bands of whole bins."""
+    edges_hz = LOWEST_BAND_HZ * 2 ** ((np.arange(BANDS + 1) - 0.5) / 3)
+    edges = np.round(edges_hz * FFT_SIZE / RATE)[:, None]
+    bins = np.arange(FFT_SIZE // 2 + 1)
+    return ((edges[:-1] <= bins) & (bins < edges[1:])).astype(float)
 
 
 def _correlations(clean: np.ndarray, degraded: np.ndarray) -> tuple[float, float]:

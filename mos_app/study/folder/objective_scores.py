@@ -13,7 +13,7 @@ from mos_analysis.objective.spoken_language import Language, own_model
 from mos_analysis.phrases import counted
 from mos_app.batch.cache import CACHE_FOLDER, Cache, key_of
 from mos_app.batch.reference_check import doubt_about_reference, rows_of_scores, withholding
-from mos_app.batch.score import SCORES_VERSION, metrics_to_compute
+from mos_app.batch.score import SCORES_VERSION, ScoringOptions, metrics_to_compute
 from mos_app.batch.score_job import Row
 from mos_app.io.files import sha256
 from mos_app.sources.manifest import UNPROCESSED, Items, Manifest
@@ -102,11 +102,9 @@ def _scores(
         rated,
         metrics_to_compute(rated.reference, metrics, bool(transcripts)),
         "" if is_clean else doubt_about_reference(replace(rated, systems=tested), cache_folder),
-        transcripts=transcripts,
-        language=language,
-        accept_language=accept_language,
-        cache_folder=cache_folder,
-        mix_down=design.mixed_down,
+        ScoringOptions(
+            transcripts, language, accept_language, cache_folder, mix_down=design.mixed_down
+        ),
     )
     saved.put(key, rows)
     note = (

@@ -14,7 +14,7 @@ from mos_analysis.inference.coded import MAX_SYSTEMS
 from mos_analysis.objective.level import floor_depth_db
 from mos_analysis.phrases import counted, listing
 from mos_analysis.shared_sentences import NOT_GIVEN, SENTENCE, grouped_by_sentence
-from mos_app.batch.score import score_files
+from mos_app.batch.score import ScoringOptions, score_files
 from mos_app.design.blocks import block_size
 from mos_app.design.catalogue import Stimulus
 from mos_app.design.design import Design
@@ -318,7 +318,7 @@ def practice_order(design: Design, sources: Manifest) -> list[str]:
     sample = sources.only(items[:: math.ceil(len(items) / RANKED_ITEMS)])
     totals = dict.fromkeys(sample.systems, 0.0)
     if sample.reference and design.method.reference_is_same_speech:
-        for row in score_files(sample, ["pesq_nb"], mix_down=design.mixed_down):
+        for row in score_files(sample, ["pesq_nb"], ScoringOptions(mix_down=design.mixed_down)):
             totals[str(row["system"])] += float(np.nan_to_num(float(row["pesq_nb"])))
     else:
         for system, files in sample.systems.items():
