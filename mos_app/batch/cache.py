@@ -36,8 +36,10 @@ class Cache:
     def put(self, key: str, value: Any) -> None:
         """Store a value. A failure to write, as in a read-only study, is ignored."""
         if self.folder:
+            entry = json.dumps([value, key_of(key, value)])
+            # The checksum exposes an entry that a power cut damaged, so none is flushed to disk.
             with suppress(OSError):
-                write_whole(self.folder / f"{key}.json", json.dumps([value, key_of(key, value)]))
+                write_whole(self.folder / f"{key}.json", entry, publish=Path.replace)
 
     def results(
         self,
