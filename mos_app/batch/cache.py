@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from mos_app.io.files import write_whole
+from mos_app.io.files import move_into_place, write_whole
 
 from .workers import WorkerDied, run_jobs
 
@@ -33,13 +33,17 @@ class Cache:
             return None
         return value if checksum == key_of(key, value) else None
 
-    def put(self, key: str, value: Any) -> None:
-        """Store a value. A failure to write, as in a read-only study, is ignored."""
+    def put(self, key: str, value: Any, *, flush: bool = True) -> None:
+        """Store a value. A failure to write, as in a read-only study, is ignored.
+
+        Without `flush` this is faster, but a power cut may damage the entry, which `get` ignores.
+        """
         if self.folder:
             entry = json.dumps([value, key_of(key, value)])
-            # The checksum exposes an entry that a power cut damaged, so none is flushed to disk.
             with suppress(OSError):
-                write_whole(self.folder / f"{key}.json", entry, publish=Path.replace)
+                write_whole(
+                    self.folder / f"{key}.json", entry, move_into_place if flush else Path.replace
+                )
 
     def results(
         self,
@@ -60,7 +64,7 @@ class Cache:
         for key, (_, result) in zip(missing, done, strict=True):
             results[key] = result
             if not isinstance(result, WorkerDied) and is_cacheable(result):
-                self.put(key, result)
+                self.put(key, result, flush=False)
         return results
 
 
