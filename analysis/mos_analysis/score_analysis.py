@@ -11,7 +11,7 @@ from .arguments import type_checked
 from .attributes import groupings
 from .errors import AnalysisError
 from .formatting import interval, number
-from .inference.estimates import UNBOUNDED, holm, t_table
+from .inference.estimates import UNBOUNDED, holm, t_table, widened_near_ends
 from .names import Names, require_known
 from .notebook import as_html
 from .objective.columns import Metrics, chosen_metrics
@@ -21,6 +21,7 @@ from .objective.marks import Withheld, unprocessed_system, withheld_in
 from .objective.metrics import Metric
 from .palette import short
 from .phrases import counted, listing
+from .scales import Scale
 from .shared_sentences import SENTENCE, grouped_by_sentence, sentences_in, unit_of, with_sentences
 
 if TYPE_CHECKING:
@@ -329,8 +330,14 @@ def system_means(
 ) -> pd.DataFrame:
     """Estimate each system's mean of one metric over these items, with its interval."""
     means = over_sentences(found.values(items), sentences).rename(columns={"estimate": "mean"})
-    means = _within(means, "mean", *metric.limits)
+    means = _within(widened_near_ends(means, ends_of(metric)), "mean", *metric.limits)
     return means.assign(system=found.table.columns, failed=found.failures(items).to_numpy())
+
+
+def ends_of(metric: Metric) -> Scale:
+    """Return the range at whose ends scores pile up. Another program's error rate ends at 0."""
+    best = 0.0 if metric.best == -np.inf else metric.best
+    return (best, metric.worst) if metric.is_lower_better else (metric.worst, best)
 
 
 def _within(table: pd.DataFrame, estimate: str, low: float, high: float) -> pd.DataFrame:

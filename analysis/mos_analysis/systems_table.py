@@ -7,6 +7,7 @@ import pandas as pd
 
 from .export_columns import LINEUP
 from .inference.comparisons import ALPHA
+from .inference.estimates import widened_near_ends
 from .inference.sequential import Looks, allowing_for
 from .lineups import PAIR, connected_sets, panels, standings
 from .linking import Link
@@ -34,7 +35,8 @@ def with_panels(
 
 def linked_means(link: Link, looks: Looks = ()) -> pd.DataFrame:
     """Return `linked_mean` with its interval, and `linked_set`, indexed by system."""
-    means = allowing_for(looks, link.means(), "mean", link.limits).set_index("system")
+    means = allowing_for(looks, link.means(), "mean", link.limits)
+    means = widened_near_ends(means, link.limits).set_index("system")
     return means[[*LINKED_COLUMNS, LINKED_SET]].rename(columns=LINKED_COLUMNS)
 
 

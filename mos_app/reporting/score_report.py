@@ -3,8 +3,9 @@
 from importlib.metadata import version
 from pathlib import Path
 
-from mos_analysis.outcomes.sentences import shared_sentences
+from mos_analysis.outcomes.sentences import near_ends, shared_sentences
 from mos_analysis.phrases import counted, joined
+from mos_analysis.score_analysis import ends_of
 from mos_app.importers.columns import is_rating_name
 from mos_app.io.tables.formats import to_csv
 from mos_app.results.objective import ScoreResults
@@ -106,6 +107,11 @@ def methods_of_scores(results: ScoreResults) -> str:
         results.analysis.withheld.statement if results.analysis.withheld else "",
         shared_sentences(results.analysis.items),
         f"Confidence intervals (95%) are t intervals over {results.analysis.unit}s.",
+        *{
+            sentence
+            for name, means in results.analysis.systems.groupby("metric")
+            for sentence in near_ends([means], ends_of(results.analysis.metrics[str(name)]))
+        },
         _ratings_caveat(results),
         "Systems were compared by paired t-tests, with Holm's correction over the pairs within "
         "each metric."

@@ -15,6 +15,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from mos_analysis.inference.coded import CodedRatings
 from mos_analysis.inference.estimates import on_log_odds, pairwise, system_means
 from mos_analysis.inference.shares import shares_against_half
+from mos_analysis.outcomes.rating import RARE_ERRORS
 from mos_analysis.screening import apply_rules
 from support.simulated import assigned
 
@@ -96,7 +97,7 @@ def one_run(design, case, truth, seed):
         table = table[~table["listener"].astype(str).isin(list(flagged))]
     ratings = CodedRatings.from_table(table)
     means = shares_against_half(ratings) if answers is abx else system_means(ratings, scale)
-    means = on_log_odds(means, top=100) if answers is typed else means
+    means = on_log_odds(means, 100, RARE_ERRORS) if answers is typed else means
     if answers in (abx, bs1116):
         found["called audible"] = (means["p_chance" if answers is abx else "p"] < 0.05).mean()
     if answers is abx:

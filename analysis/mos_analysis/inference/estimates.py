@@ -14,6 +14,8 @@ from .two_way import two_way
 UNBOUNDED: Scale = (-np.inf, np.inf)
 TWO_WAY, JACKKNIFE, LISTENER_JACKKNIFE = "two-way ANOVA", "two-way jackknife", "listener jackknife"
 NOT_ESTIMABLE = "cannot be estimated"
+# A mean is near an end if it is within this share of the scale, and within so many half-widths.
+NEAR_END, NEAR_END_WIDTHS = 0.15, 3
 
 
 def system_means(ratings: CodedRatings, scale: Scale = UNBOUNDED) -> pd.DataFrame:
@@ -85,17 +87,53 @@ def t_table(value: np.ndarray, se: np.ndarray, df: np.ndarray, limits: Scale) ->
     )
 
 
-def on_log_odds(means: pd.DataFrame, top: float) -> pd.DataFrame:
+def on_log_odds(means: pd.DataFrame, top: float, near_ends: float = 1.0) -> pd.DataFrame:
     """Move the intervals of proportions, which run from 0 to `top`, onto the log odds.
 
     Near the top a few hard items cause all the errors, so an interval must reach further down than
-    up. The half-width is carried over to the log odds by the delta method.
+    up. `near_ends` is a factor on the half-width of a proportion that is near an end.
     """
-    share, low, high = (means[name] / top for name in ("mean", "ci_low", "ci_high"))
-    is_known = share.between(0, 1, "neither") & (high - low < 1)
-    share = share.where(is_known)
-    reach = np.maximum(share - low, high - share) / (share * (1 - share))  # one end may be cut
+    is_known = means["mean"].between(0, top, "neither") & (means["ci_high"] - means["ci_low"] < top)
+    factor = np.where(is_near_an_end(means, (0, top)), near_ends, 1)
+    low, high = _log_odds_limits(means, (0, top), factor)
     return means.assign(
-        ci_low=(top * expit(logit(share) - reach)).fillna(means["ci_low"]),
-        ci_high=(top * expit(logit(share) + reach)).fillna(means["ci_high"]),
+        ci_low=means["ci_low"].mask(is_known, low), ci_high=means["ci_high"].mask(is_known, high)
     )
+
+
+def widened_near_ends(means: pd.DataFrame, scale: Scale) -> pd.DataFrame:
+    """Extend the t interval of each mean that is near an end of the scale, towards the middle.
+
+    The few scores that are not at the end then give all the variance. A sample that happens to have
+    too few of them has both a mean that is too extreme and an interval that is too short. So the
+    inner limit is taken on the log odds. tests/bench/scale_ends.py checks the coverage.
+    """
+    if not (is_near := is_near_an_end(means, scale)).any():
+        return means
+    low, high = _log_odds_limits(means, scale, np.where(is_near, 1, np.nan))
+    return means.assign(
+        ci_low=np.fmin(means["ci_low"], low), ci_high=np.fmax(means["ci_high"], high)
+    )
+
+
+def is_near_an_end(means: pd.DataFrame, scale: Scale) -> np.ndarray:
+    """Find the means that are so near an end of a finite scale that their errors are skewed."""
+    share, half_width = _as_shares(means, scale)
+    room = np.minimum(share, 1 - share)
+    return np.asarray((room > 0) & (room < np.minimum(NEAR_END, NEAR_END_WIDTHS * half_width)))
+
+
+def _as_shares(means: pd.DataFrame, scale: Scale) -> tuple[np.ndarray, np.ndarray]:
+    """Return the means and their intervals' half-widths as shares of the scale, or else NaN."""
+    bottom, span = scale[0], scale[1] - scale[0]
+    span = span if 0 < span < np.inf else np.nan
+    mean, low, high = (means[name].to_numpy(float) for name in ("mean", "ci_low", "ci_high"))
+    return (mean - bottom) / span, np.maximum(mean - low, high - mean) / span  # One end may be cut.
+
+
+def _log_odds_limits(means: pd.DataFrame, scale: Scale, factor: np.ndarray) -> np.ndarray:
+    """Return both limits, with `factor` half-widths carried to the log odds by the delta method."""
+    share, half_width = _as_shares(means, scale)
+    share = np.where((share > 0) & (share < 1), share, np.nan)
+    reach = factor * half_width / (share * (1 - share))
+    return np.asarray(scale[0] + np.ptp(scale) * expit(logit(share) + np.array([-reach, reach])))

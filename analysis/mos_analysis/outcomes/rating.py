@@ -9,13 +9,17 @@ from mos_analysis.family import Family
 from mos_analysis.inference.clip_intervals import share_intervals
 from mos_analysis.inference.coded import CodedRatings
 from mos_analysis.inference.comparisons import ALPHA
-from mos_analysis.inference.estimates import holm, on_log_odds
+from mos_analysis.inference.estimates import holm, on_log_odds, widened_near_ends
 from mos_analysis.phrases import listing
 from mos_analysis.scales import Scale, checked_scale
 from mos_analysis.system_statistics import SystemStatistics
 
 from .outcome import DEFAULT_KIND, Outcome
-from .sentences import lost_to_correction, on_plain_means
+from .sentences import lost_to_correction, near_ends, on_plain_means
+
+# Near 100%, wrong words come in such bursts that the log odds alone cover 92%. This factor on the
+# half-width is empirical, and tests/bench/scale_ends.py checks it.
+RARE_ERRORS = 1.2
 
 
 class MeanRating(Outcome):
@@ -48,6 +52,15 @@ class MeanRating(Outcome):
         """Return the outcome on this scale. On a scale around zero, it is a `RelativeRating`."""
         is_relative = scale[0] == -scale[1] and type(self) is MeanRating
         return (RelativeRating if is_relative else type(self))(scale, self.planning_span)
+
+    def means(self, ratings: CodedRatings, family: Family) -> pd.DataFrame:
+        """Estimate the means, with intervals that allow for skew near the ends of the scale."""
+        return widened_near_ends(super().means(ratings, family), self.limits)
+
+    def inference_sentences(self, questions: Sequence[SystemStatistics]) -> list[str]:
+        """Describe the intervals and tests, and any widening near the ends of the scale."""
+        widened = (each.systems for each in questions if "p_zero" not in each.systems)
+        return [*super().inference_sentences(questions), *near_ends(widened, self.limits)]
 
 
 class RelativeRating(MeanRating):
@@ -124,7 +137,7 @@ class PercentCorrect(Outcome):
 
     def means(self, ratings: CodedRatings, family: Family) -> pd.DataFrame:
         """Estimate the means, with their intervals on the log odds."""
-        return on_log_odds(super().means(ratings, family), top=100)
+        return on_log_odds(super().means(ratings, family), 100, RARE_ERRORS)
 
     def clip_intervals(self, clips: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """Return Clopper-Pearson intervals, in which each listener is one trial."""
@@ -137,4 +150,9 @@ class PercentCorrect(Outcome):
     def inference_sentences(self, questions: Sequence[SystemStatistics]) -> list[str]:
         """Describe the intervals and tests, and mention the log odds."""
         usual = super().inference_sentences(questions)
-        return [*usual, "The intervals of means were taken on the log odds."] if usual else []
+        widened = near_ends((each.systems for each in questions), self.limits)
+        return (
+            [*usual, "The intervals of means were taken on the log odds.", *widened]
+            if usual
+            else []
+        )

@@ -1,6 +1,6 @@
 """Sentences of a report that several outcomes share."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import pandas as pd
 
@@ -8,10 +8,15 @@ from mos_analysis.formatting import f_statement, interval
 from mos_analysis.inference import estimates
 from mos_analysis.inference.comparisons import ALPHA
 from mos_analysis.phrases import counted, joined, listing
+from mos_analysis.scales import Scale
 from mos_analysis.shared_sentences import SENTENCE
 from mos_analysis.system_statistics import SystemStatistics
 from mos_analysis.systems_table import LINKED_SET
 
+NEAR_ENDS = (
+    "Near an end of the scale, where scores are skewed, a mean's interval was widened on the log "
+    "odds."
+)
 ESTIMATORS = {
     estimates.TWO_WAY: (
         "a two-way analysis of variance with listeners and {units} as random factors and "
@@ -95,6 +100,8 @@ def differing_pairs(statistics: SystemStatistics) -> str:
     if statistics.has_panels and pairs["difference"].isna().all():
         return ""
     if untested == len(pairs):
+        if statistics.link and statistics.link.withheld:  # The finding on the link says why.
+            return ""
         needs = f"two listeners and two {statistics.unit_name}s or more, and scores that vary"
         if statistics.systems["ci_low"].isna().all():
             return f"Intervals and tests cannot be estimated: they need {needs}."
@@ -239,3 +246,9 @@ def shared_sentences(rows: pd.DataFrame, name: str = SENTENCE) -> str:
         f"The {items} are versions of {counted(rows[SENTENCE].nunique(), name)}, and each {name} "
         "counts as one piece of evidence in the intervals and tests."
     )
+
+
+def near_ends(means: Iterable[pd.DataFrame], scale: Scale) -> list[str]:
+    """Say that intervals near an end of the scale were widened, if any of these means is there."""
+    is_used = any(estimates.is_near_an_end(each, scale).any() for each in means)
+    return [NEAR_ENDS] if is_used else []

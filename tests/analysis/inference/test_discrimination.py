@@ -51,7 +51,7 @@ def test_wrong_answers_are_no_evidence_and_other_scores_are_refused():
 
 
 def test_a_percentage_gets_the_delta_methods_interval_on_the_log_odds():
-    scores = answers(100 * np.random.default_rng(0).binomial(5, 0.93, (6, 5)) / 5)
+    scores = answers(100 * np.random.default_rng(0).binomial(5, 0.75, (6, 5)) / 5)
     mean = analyse(scores, kind="percent correct").systems.iloc[0]
     odds = mean["mean"] / (100 - mean["mean"])
     se = mean["se"] / (mean["mean"] * (1 - mean["mean"] / 100))
