@@ -101,6 +101,15 @@ def panels(table: pd.DataFrame) -> dict[str, int]:
     return numbers
 
 
+def share_a_lineup(table: pd.DataFrame, pairs: pd.DataFrame) -> np.ndarray:
+    """Return whether some lineup has both systems, for each of the pairs."""
+    if LINEUP not in table:
+        return np.ones(len(pairs), bool)
+    has = table.groupby(["system", LINEUP]).size().unstack(fill_value=0) > 0
+    a, b = (has.loc[pairs[side]].to_numpy() for side in PAIR)
+    return np.asarray((a & b).any(axis=1))
+
+
 def fullest_lineups(table: pd.DataFrame) -> pd.DataFrame:
     """Keep the ratings of the lineups that have the largest set of systems.
 

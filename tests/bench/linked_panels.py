@@ -1,6 +1,8 @@
 """Coverage of linked means and of pairs that never met, on seeded simulated ratings.
 
-python tests/bench/linked_panels.py [RUNS]
+python tests/bench/linked_panels.py [RUNS [FIRST_SEED]]
+
+A coverage is NaN where no interval is given. linked_real_ratings.py has real ratings.
 """
 
 import sys
@@ -71,18 +73,20 @@ def one_run(case, seed):
     means = link.means().set_index("system").loc[own.astype(str)]
 
     def covered(rows, true):
-        return ((rows["ci_low"] < true) & (true < rows["ci_high"])).mean()
+        return ((rows["ci_low"] < true) & (true < rows["ci_high"]))[rows["se"].notna()].mean()
 
     return {
         "pairs": covered(pairs, truth[a] - truth[b]),
         "means": covered(means, truth[own]),
+        "width": (pairs["ci_high"] - pairs["ci_low"]).mean(),
         "disagree": test.p < 0.05 if (test := link.disagreement_test()) else np.nan,
     }
 
 
-def rates(case, runs):
-    """The coverage of pairs and means, and how often disagreement is found, in percent."""
-    return 100 * pd.DataFrame([one_run(case, seed) for seed in range(runs)]).astype(float).mean()
+def rates(case, runs, first_seed=0):
+    """The coverage and how often disagreement is found, in percent, and a pair's median width."""
+    found = pd.DataFrame([one_run(case, first_seed + n) for n in range(runs)]).astype(float)
+    return pd.Series({**100 * found.mean(), "width": found["width"].median()})
 
 
 def cases():
@@ -95,8 +99,8 @@ def cases():
 
 
 if __name__ == "__main__":
-    runs = int(sys.argv[1]) if len(sys.argv) > 1 else 500
-    found = Parallel(-1)(delayed(rates)(case, runs) for case in cases())
+    runs, first_seed = [*map(int, sys.argv[1:]), *(500, 0)[len(sys.argv) - 1 :]]
+    found = Parallel(-1)(delayed(rates)(case, runs, first_seed) for case in cases())
     index = pd.MultiIndex.from_tuples(cases(), names=["layout", "shared", "size", "disagreement"])
     print(f"Simulated ratings, {runs} runs per case, in percent")
-    print(pd.DataFrame(found, index).unstack().round(1).to_string())
+    print(pd.DataFrame(found, index).unstack().round(2).to_string())

@@ -18,7 +18,7 @@ from mos_analysis.inference.estimates import UNBOUNDED, holm
 from mos_analysis.inference.mixed import MixedModel
 from mos_analysis.inference.sequential import Looks, allowing_for
 from mos_analysis.inference.votes import FEWEST_TO_SHOW, SIGN_FLIP, as_shares, vote_means
-from mos_analysis.lineups import PAIR
+from mos_analysis.lineups import PAIR, share_a_lineup
 from mos_analysis.phrases import counted
 from mos_analysis.scales import VOTES, Scale
 from mos_analysis.system_statistics import SystemStatistics
@@ -29,6 +29,10 @@ from . import sentences
 from .outcome import DEFAULT_KIND, Outcome, TableColumns
 
 BRADLEY_TERRY = "bt_score"
+ACROSS_PANELS = (
+    "They have no intervals, since no panel could hear both systems of some pairs, and panels can "
+    "differ in taste."
+)
 VOTE_VARIANCES = "Assumed variances of answers of 1 or -1"
 
 
@@ -203,12 +207,16 @@ class Preference(PairedComparison):
         if len(systems) < 3 or (fitted := bradley_terry(table)) is None:
             return systems
         scores = allowing_for(family.looks, fitted.systems, "score", UNBOUNDED).set_index("system")
+        # The fit does not allow for panels that differ in taste, so it tests nothing across them.
+        is_apart = ~share_a_lineup(self.by_system(table), fitted.pairs)
+        if is_apart.any():
+            scores[["ci_low", "ci_high"]] = np.nan
         systems = systems.drop(columns=["rank", "rank_low", "rank_high"], errors="ignore")
         systems = systems.join(scores[["score", "ci_low", "ci_high"]].add_prefix("bt_"), "system")
         if family.against:
             return systems
         pairs = allowing_for(family.looks, fitted.pairs, "difference", UNBOUNDED)
-        pairs = pairs.assign(p_holm=holm(pairs["p"].to_numpy()))
+        pairs = pairs.assign(p_holm=holm(pairs["p"].mask(is_apart).to_numpy()))
         levels = scores["score"].drop(list(family.controls))
         return systems.join(rank_ranges(levels, pairs), "system")
 
@@ -254,7 +262,10 @@ class Preference(PairedComparison):
             ("Bradley-Terry", {row.Index: number(row.score) for row in rows}),
             ("95% CI", {row.Index: interval(row, 2) for row in rows}),
         ]
-        return TableColumns(columns, "Bradley-Terry scores are in log odds.")
+        caption = "Bradley-Terry scores are in log odds."
+        if statistics.has_panels and scores["bt_ci_low"].isna().all():
+            return TableColumns(columns[:1], f"{caption} {ACROSS_PANELS}")
+        return TableColumns(columns, caption)
 
     def score_bins(self, scores: pd.Series) -> tuple[np.ndarray, list[str]]:
         """Sort votes into losses, ties and wins."""
@@ -312,8 +323,11 @@ class Preference(PairedComparison):
                 f"Confidence intervals (95%) {intervals}.",
             ]
         if described and BRADLEY_TERRY in questions[-1].systems:
+            overall = questions[-1]
             described.append(
-                "Bradley-Terry scores, in log odds, have sandwich intervals clustered over "
+                f"Bradley-Terry scores, in log odds, give the ranks. {ACROSS_PANELS}"
+                if overall.has_panels and overall.systems["bt_ci_low"].isna().all()
+                else "Bradley-Terry scores, in log odds, have sandwich intervals clustered over "
                 f"listeners and {questions[-1].unit}s, and give the ranks."
             )
         return described
