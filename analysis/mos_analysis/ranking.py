@@ -15,6 +15,7 @@ from .names import Names, as_names, require_known
 from .notebook import as_html
 from .palette import short
 from .phrases import counted, joined, listing
+from .ranking_intervals import UNCERTAINTY, dense_ranks, places, uncertainty
 from .ranking_measures import Measure, measure_named
 from .score_analysis import ScoreAnalysis
 from .shared_sentences import SENTENCE, grouped_by_sentence, sentences_in
@@ -26,9 +27,6 @@ FEWEST_SENTENCES = 5
 FEWEST_RESAMPLES, MOST_RESAMPLES = 100, 100_000
 # A resample cannot rank if it has no rating of some system. Beyond this share, the rest are biased.
 MOST_UNUSABLE = 0.05
-TIE = 1e-9  # Means that differ by less than this share differ only by rounding.
-CELLS_AT_ONCE = 2_000_000
-UNCERTAINTY = ["rank_low", "rank_high", "ci_low", "ci_high", "chance_first"]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -48,7 +46,7 @@ class Ranking:
     unranked : dict of str to list of str
         The systems that take no part, each with the measures that it lacks.
     listening_scores : list of str
-        The measures that come from listeners, whom the bootstrap holds fixed.
+        The measures that come from listeners, whose sampling error the intervals include.
     unit : str
         What was resampled: "item", "sentence", or a method's word for that, such as "word pair".
     units, resamples : int
@@ -124,8 +122,9 @@ def rank_systems(
     The ranks are averaged within each category, and the overall score is the weighted mean over the
     categories. A system that lacks a measure takes no part.
 
-    The intervals are percentiles of a bootstrap over sentences, which draws the same sentences for
-    every system and measure. It holds the listeners fixed.
+    The intervals rest on a bootstrap over sentences, which draws the same sentences for every
+    system and measure, and adds the listeners' sampling error to a listening score. They span the
+    ranks that the comparisons of pairs leave open.
 
     Parameters
     ----------
@@ -191,8 +190,8 @@ def rank_systems(
             "controls. Score more systems, or rank by fewer measures."
         )
 
-    means = np.array([(each.totals.sum() / each.counts.sum())[systems] for each in measures])
-    ranks = _dense_ranks(-means * np.array([[each.direction] for each in measures]))
+    losses = np.array([each.losses(systems) for each in measures])
+    means, ranks = -losses * [[each.direction] for each in measures], dense_ranks(losses)
     score = plan["share"].to_numpy() @ ranks
     items = sorted({item for each in measures for item in each.counts.index})
     tables = [*(each.ratings for each in analyses), *([scores.items] if scores else [])]
@@ -202,15 +201,13 @@ def rank_systems(
     sentence_name = next((each.sentence_name for each in (*analyses, scores) if each), SENTENCE)
     unit = sentence_name if sentences else "item"
 
-    drawn, why_not = np.empty((0, len(systems))), _why_no_bootstrap(measures, unit_of_item, unit)
+    table = pd.DataFrame({"system": systems, "rank": places(score), "score": score})
+    used, why_not = 0, _why_no_bootstrap(measures, systems, unit_of_item, unit)
     if not why_not:
-        drawn = _resampled(measures, plan["share"], systems, unit_of_item, resamples, seed)
-        if len(drawn) < (1 - MOST_UNUSABLE) * resamples:
+        spread, used = uncertainty(measures, plan["share"], systems, unit_of_item, resamples, seed)
+        if used < (1 - MOST_UNUSABLE) * resamples:
             why_not = f"some system was rated on too few of the {unit}s"
-    table = pd.DataFrame({"system": systems, "rank": _places(score), "score": score})
-    table = table.join(
-        pd.DataFrame(np.nan, table.index, UNCERTAINTY) if why_not else _spread(drawn)
-    )
+    table = table.join(pd.DataFrame(np.nan, table.index, UNCERTAINTY) if why_not else spread)
     table = table.astype({"rank_low": "Int64", "rank_high": "Int64"})
     columns = ["system", "rank", "rank_low", "rank_high", "score", "ci_low", "ci_high"]
     by_measure = plan.loc[plan.index.repeat(len(systems))].reset_index(drop=True)
@@ -225,10 +222,10 @@ def rank_systems(
         categories=by_category.rename("mean_rank").reset_index(),
         measures=by_measure[["category", "measure", "system", "mean", "rank"]],
         unranked={system: names for system, names in lacking.items() if names},
-        listening_scores=[each.name for each in measures if each.is_from_listeners],
+        listening_scores=[each.name for each in measures if each.ratings is not None],
         unit=unit,
         units=unit_of_item.nunique(),
-        resamples=0 if why_not else len(drawn),
+        resamples=0 if why_not else used,
         without_intervals=why_not,
         labels=list(dict.fromkeys(label for each in analyses for label in each.labels)),
     )
@@ -269,76 +266,17 @@ def _plan(
     return plan.assign(share=shares / shares.sum()), measures
 
 
-def _why_no_bootstrap(measures: list[Measure], unit_of_item: pd.Series, unit: str) -> str:
+def _why_no_bootstrap(
+    measures: list[Measure], systems: list[str], unit_of_item: pd.Series, unit: str
+) -> str:
     for measure in measures:
         if "" in measure.counts.index:
             return f"the scores of {measure.name} do not belong to named items"
+        if measure.ratings is not None and measure.fewest_listeners(systems) < 2:
+            return f"some system's {measure.name} is from only one listener"
         if (count := unit_of_item[measure.counts.index].nunique()) < FEWEST_SENTENCES:
             return (
                 f"{measure.name} rests on {counted(count, unit)}, and a bootstrap needs at least "
                 f"{FEWEST_SENTENCES}"
             )
     return ""
-
-
-def _resampled(
-    measures: list[Measure],
-    shares: pd.Series,
-    systems: list[str],
-    unit_of_item: pd.Series,
-    resamples: int,
-    seed: int,
-) -> np.ndarray:
-    """Return the overall scores by resample and system, without the resamples that lack a mean."""
-
-    def by_unit(table: pd.DataFrame) -> np.ndarray:
-        rows = table[systems].reindex(unit_of_item.index, fill_value=0)
-        return rows.groupby(pd.factorize(unit_of_item)[0]).sum().to_numpy(float)
-
-    sums = [(-each.direction * by_unit(each.totals), by_unit(each.counts)) for each in measures]
-    units, rng = unit_of_item.nunique(), np.random.default_rng(seed)
-    scores = np.zeros((resamples, len(systems)))
-    for block in np.array_split(scores, min(resamples, 1 + resamples * units // CELLS_AT_ONCE)):
-        picks = (
-            rng.integers(units, size=(len(block), units)) + units * np.arange(len(block))[:, None]
-        )
-        times = np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape).astype(float)
-        for share, (totals, counts) in zip(shares, sums, strict=True):
-            sizes = times @ counts
-            block += share * _dense_ranks(times @ totals / np.where(sizes > 0, sizes, 1))
-            block[(sizes == 0).any(axis=1)] = np.nan
-    return scores[~np.isnan(scores).any(axis=1)]
-
-
-def _spread(scores: np.ndarray) -> pd.DataFrame:
-    """Summarise the resamples. Systems that tie for the first place share it."""
-    places = _places(scores)
-    is_first = places == 1
-    columns = [
-        np.quantile(places, 0.025, axis=0, method="lower"),
-        np.quantile(places, 0.975, axis=0, method="higher"),
-        *np.quantile(scores, [0.025, 0.975], axis=0),
-        (is_first / is_first.sum(axis=1, keepdims=True)).mean(axis=0),
-    ]
-    return pd.DataFrame(dict(zip(UNCERTAINTY, columns, strict=True)))
-
-
-def _dense_ranks(values: np.ndarray) -> np.ndarray:
-    """Rank along the last axis from the lowest, as 1, 2, 2, 3."""
-    order, is_new = _sorted_with_ties(values)
-    return np.take_along_axis(is_new.cumsum(axis=-1), order.argsort(axis=-1), -1)
-
-
-def _places(values: np.ndarray) -> np.ndarray:
-    """Rank along the last axis from the lowest, as 1, 2, 2, 4."""
-    order, is_new = _sorted_with_ties(values)
-    places = np.maximum.accumulate(is_new * np.arange(1, values.shape[-1] + 1), axis=-1)
-    return np.take_along_axis(places, order.argsort(axis=-1), -1)
-
-
-def _sorted_with_ties(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the order of the values, and whether each in that order exceeds the one before."""
-    order = values.argsort(axis=-1)
-    ascending = np.take_along_axis(values, order, -1)
-    steps = np.diff(ascending, axis=-1, prepend=-np.inf)
-    return order, steps > TIE * np.maximum(np.abs(ascending), TIE**0.5)

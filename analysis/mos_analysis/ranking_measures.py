@@ -19,18 +19,30 @@ LISTENING, METRIC = "listeners:", "metric:"
 
 @dataclass(frozen=True)
 class Measure:
-    """A mean by system, as the totals and the counts (or weights) of each item and system."""
+    """A mean by system, as the totals and the counts (or weights) of each item and system.
+
+    A listening score also has the `ratings` behind them.
+    """
 
     name: str
     direction: int
-    is_from_listeners: bool
     totals: pd.DataFrame
     counts: pd.DataFrame
+    ratings: pd.DataFrame | None = None
 
     @property
     def systems(self) -> list[str]:
         """The systems that have a mean."""
         return list(self.counts.columns[self.counts.sum() > 0])
+
+    def losses(self, systems: list[str]) -> np.ndarray:
+        """Return these systems' means, with the sign that makes a lower one better."""
+        return -self.direction * (self.totals.sum() / self.counts.sum())[systems].to_numpy(float)
+
+    def fewest_listeners(self, systems: list[str]) -> int:
+        """Count the listeners of the one of these systems that has the fewest."""
+        assert self.ratings is not None
+        return int(self.ratings.groupby("system")["listener"].nunique()[systems].min())
 
 
 def measure_named(given: str, scores: ScoreAnalysis | None, ratings: Sequence[Analysis]) -> Measure:
@@ -88,7 +100,7 @@ def _of_metric(scores: ScoreAnalysis, name: str, prefix: str) -> Measure:
     if found.words is not None:
         counts = (counts * found.words.reindex_like(values)).fillna(0)
     label = f"{metric.label} (metric)" if prefix else metric.label
-    return Measure(label, int(metric.direction), False, (values * counts).fillna(0), counts)
+    return Measure(label, int(metric.direction), (values * counts).fillna(0), counts)
 
 
 def _of_listeners(analysis: Analysis, prefix: str) -> Measure:
@@ -113,7 +125,7 @@ def _of_listeners(analysis: Analysis, prefix: str) -> Measure:
             f"{outcome.name} out of the ranking, or leave out the systems that cause this."
         )
     label = f"{outcome.name} (listeners)" if prefix else outcome.name
-    return Measure(label, outcome.direction, True, totals, counts)
+    return Measure(label, outcome.direction, totals, counts, analysis.ratings)
 
 
 def _pairs_met(analysis: Analysis) -> int:

@@ -18,7 +18,6 @@ from mos_app.results.supplement import Plot, Supplement
 
 from .rating_tables import labels_of
 
-ENOUGH_SENTENCES = 30  # With fewer, a bootstrap's intervals are noticeably too narrow.
 MOST_DRAWN, ROW_IN = 60, 0.24
 
 
@@ -35,7 +34,7 @@ def overall_ranking(results: Results | ScoreResults, options: Options) -> Iterat
         scores, analyses, labels = results.objective, results.analyses, labels_of(results.ratings)
         controls = [name for name in results.ratings.controls if name in results.ratings.systems]
         ranking = rank_systems(categories, scores=scores, ratings=analyses, weights=weights)
-        from_listeners = ranking.listening_scores
+        mean_ratings = []
     else:
         scores, controls, labels = results.analysis, list(results.controls), []
         ranking = rank_systems(categories, scores=scores, weights=weights, controls=controls)
@@ -43,10 +42,10 @@ def overall_ranking(results: Results | ScoreResults, options: Options) -> Iterat
         means = (
             scores.metrics[name].label for name in results.mean_ratings if name in scores.metrics
         )
-        from_listeners = [name for name in means if name in used]
+        mean_ratings = [name for name in means if name in used]
     by_category = ranking.categories.pivot(index="system", columns="category", values="mean_rank")
     by_category = by_category.loc[ranking.systems["system"], list(categories)]
-    fixed = _fixed_listeners(ranking, from_listeners)
+    fixed = _fixed_listeners(ranking, mean_ratings)
     yield Supplement(
         heading="Overall ranking",
         findings=list(filter(None, [_leader(ranking), *_caveats(ranking), fixed])),
@@ -108,7 +107,7 @@ def _leader(ranking: Ranking) -> str:
     likely = likely.sort_values("chance_first", ascending=False, kind="stable")
     chances = [f"{_percent(row.chance_first)} for {row.system}" for row in likely.itertuples()]
     return (
-        f"{text} When the {ranking.unit}s are resampled, the chance of being first is "
+        f"{text} Over the bootstrap's resamples, the chance of being first is "
         f"{listing(chances, 6)}."
     )
 
@@ -124,20 +123,11 @@ def _caveats(ranking: Ranking) -> list[str]:
         )
     if ranking.without_intervals:
         caveats.append(f"The ranking has no intervals, since {ranking.without_intervals}.")
-    elif ranking.units < ENOUGH_SENTENCES:
-        caveats.append(
-            f"With only {counted(ranking.units, ranking.unit)}, the ranking's intervals may be too "
-            "narrow."
-        )
-    elif (ranking.systems["rank_low"] < ranking.systems["rank_high"]).any():
-        caveats.append(
-            "Some ranks are uncertain. For nearly tied systems, the 95% interval of the score is "
-            "too narrow (it covered 91% to 93% in simulations), so rely on that of the rank."
-        )
     return caveats
 
 
 def _fixed_listeners(ranking: Ranking, names: list[str]) -> str:
+    """Say what mean ratings in a table of scores cannot show, since it names no listeners."""
     if ranking.without_intervals or not names:
         return ""
     return (
@@ -165,10 +155,15 @@ def _composition(ranking: Ranking) -> str:
 def _bootstrap(ranking: Ranking) -> str:
     if ranking.without_intervals:
         return ""
+    listeners = (
+        f", with the listeners' sampling error added to {joined(ranking.listening_scores)}"
+        if ranking.listening_scores
+        else ""
+    )
     return (
-        f"The ranking's 95% intervals are percentiles of {ranking.resamples:,} bootstrap resamples "
-        f"of the {counted(ranking.units, ranking.unit)}, each the same for all systems and "
-        "measures."
+        "The ranking's 95% intervals span the ranks that comparisons of pairs leave open, in "
+        f"{ranking.resamples:,} bootstrap resamples of the {counted(ranking.units, ranking.unit)}, "
+        f"each the same for all systems and measures{listeners}."
     )
 
 

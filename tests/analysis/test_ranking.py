@@ -1,13 +1,13 @@
 """The overall ranking, on made-up scores and simulated ratings."""
 
-from itertools import product
+from itertools import permutations, product
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import rankdata
+from scipy.stats import ttest_rel
 
-from bench.ranking_coverage import coverage
+from bench.ranking_coverage import Case, coverage
 from mos_analysis import AnalysisError, analyse, analyse_scores, rank_systems
 
 CATEGORIES = {"signal": ["pesq", "sdr"], "spectrum": ["mcd"]}
@@ -39,20 +39,43 @@ def test_ranks_are_dense_and_averaged_by_category():
     assert tied["chance_first"].tolist() == [0.5, 0.5, 0, 0]
 
 
-def test_the_bootstrap_equals_a_plain_loop():
+def test_the_interval_of_a_score_spans_the_ranks_that_paired_t_tests_leave_open():
     table = made_up(MEANS, noise=0.6)
-    found = rank_systems(CATEGORIES, scores=analyse_scores(table), resamples=300, seed=4)
-    cube = table[["pesq", "sdr", "mcd"]].to_numpy().reshape(4, 12, 3) * [-1, -1, 1]
-    drawn = [
-        rankdata(cube[:, picks].mean(axis=1), "dense", axis=0) @ [0.25, 0.25, 0.5]
-        for picks in np.random.default_rng(4).integers(12, size=(300, 12))
-    ]
-    systems = found.systems.sort_values("system")
-    limits = np.quantile(drawn, [0.025, 0.975], axis=0).T
-    assert systems[["ci_low", "ci_high"]].to_numpy() == pytest.approx(limits)
-    first = rankdata(drawn, "min", axis=1) == 1
-    chances = (first / first.sum(axis=1, keepdims=True)).mean(axis=0)
-    assert systems["chance_first"].to_numpy() == pytest.approx(chances)
+    found = rank_systems(CATEGORIES, scores=analyse_scores(table), resamples=20_000)
+    cube = table[["pesq", "sdr", "mcd"]].to_numpy().reshape(4, 12, 3) * [1, 1, -1]
+    wins = np.zeros((4, 4, 3))
+    for a, b in permutations(range(4), 2):
+        wins[a, b] = ttest_rel(cube[a], cube[b], alternative="greater").pvalue < 0.025
+    systems, shares = found.systems.sort_values("system"), [0.25, 0.25, 0.5]
+    assert list(systems["ci_low"]) == pytest.approx((1 + wins.sum(axis=0)) @ shares)
+    assert list(systems["ci_high"]) == pytest.approx((4 - wins.sum(axis=1)) @ shares)
+    assert (systems["ci_low"] < systems["ci_high"]).any()
+
+
+def test_a_copy_of_a_system_takes_up_no_rank():
+    table = made_up(MEANS, noise=0.6)
+    copied = pd.concat([table, table[table["system"] == "b"].assign(system="e")])
+    one, other = (
+        rank_systems(CATEGORIES, scores=analyse_scores(each)).systems.set_index("system")
+        for each in (table, copied)
+    )
+    columns = ["score", "ci_low", "ci_high"]
+    pd.testing.assert_frame_equal(one[columns], other.loc[one.index, columns])
+
+
+def test_listeners_who_disagree_leave_the_ranks_open():
+    rows = product(range(6), range(20), "ab")
+    table = pd.DataFrame(rows, columns=["listener", "item", "system"])
+    likes_a = table["listener"] < 4
+    table["score"] = 2 + 2 * (likes_a == (table["system"] == "a")) + table["item"] % 2
+    found = rank_systems("MOS", ratings=analyse(table)).systems
+    assert (
+        found[["ci_low", "ci_high", "rank_low", "rank_high"]].to_numpy().tolist()
+        == [[1, 2] * 2] * 2
+    )
+    assert 0.6 < found["chance_first"][0] < 0.9
+    alone = rank_systems("MOS", ratings=analyse(table[table["listener"] == 0]))
+    assert "only one listener" in alone.without_intervals
 
 
 def test_versions_of_a_sentence_are_drawn_together():
@@ -122,5 +145,6 @@ def test_what_cannot_rank_is_refused(names, weights, message):
 
 
 @pytest.mark.slow
-def test_the_intervals_hold_the_true_score_and_rank():
-    assert coverage(sentences=30, spread=3, runs=60).min() > 0.92
+@pytest.mark.parametrize("case", [Case(5, 1), Case(40, 1, 12, 5, 0.8)])
+def test_the_intervals_hold_the_true_score_and_rank(case):
+    assert coverage(case, runs=30).filter(like="covers").min() > 94

@@ -29,7 +29,7 @@ def test_a_name_of_two_measures_is_asked_about_and_simulated_ratings_stay_labell
     assert ranking["score"].tolist() == [1.5, 2, 2.5]
     assert set(ranking["simulated"]) == {"yes"}
     assert found.supplements[0].paper_tables["ranking"].caption.startswith("SIMULATED")
-    assert "hold the listeners fixed" in found.methods
+    assert "listeners' sampling error added to MOS" in found.methods
 
 
 @pytest.mark.parametrize(
@@ -58,8 +58,8 @@ def test_real_listeners_and_pesq_rank_together(tmp_path):
 
 
 @pytest.mark.parametrize("lead", [0, 5])
-def test_nearly_tied_systems_get_a_warning_with_any_number_of_sentences(lead):
+def test_nearly_tied_systems_get_an_interval_over_both_ranks(lead):
     noise = np.random.default_rng(0).normal(size=40)
     made_up = pd.DataFrame({"system": ["a"] * 40 + ["b"] * 40, "item": [*range(40)] * 2})
     found = mos_app.report(made_up.assign(sdr=[*(noise + lead), *noise[::-1]]), rank="sdr")
-    assert ("rely on that of the rank" in " ".join(found.findings)) == (lead == 0)
+    assert list(found.tables()["ranking"]["ci_high"]) == [1 if lead else 2, 2]
