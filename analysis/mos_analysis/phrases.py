@@ -1,6 +1,6 @@
 """Lists and counts as they are written in a sentence."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 
 def listing(names: Iterable[object], most: int = 5, between: str = ", ") -> str:
@@ -18,3 +18,10 @@ def counted(number: int, noun: str) -> str:
 def joined(parts: list[str], word: str = "and") -> str:
     """Join all of the parts, as in "a, b and c"."""
     return f"{', '.join(parts[:-1])} {word} {parts[-1]}" if len(parts) > 1 else parts[0]
+
+
+def the_controls(names: Collection[str]) -> str:
+    """Name the controls, as in "the control noisy" or "the controls (anchor, reference)"."""
+    return (
+        f"the control {listing(names)}" if len(names) == 1 else f"the controls ({listing(names)})"
+    )

@@ -19,7 +19,8 @@ def means_by_round(
     """Return each system's plain mean in each round, beside its linked mean over all rounds.
 
     `rounds` has the rows of `ratings.table` of each round, in order. `shared` marks the systems
-    that several rounds have. Their plain means show how the rounds' listeners drifted.
+    that several rounds have. Their plain means show how the rounds' listeners drifted. Their
+    intervals allow for the same interim analyses as those of `analysis`.
     """
     outcome = analysis.outcome
     tables: list[pd.DataFrame] = []
@@ -28,7 +29,8 @@ def means_by_round(
         own = replace(ratings, table=rows[~rows["listener"].isin(list(ratings.exclusions))])
         if own.answers_to(key).empty or (kept := observations_of(own, key).dropna()).empty:
             continue
-        means = outcome.means(CodedRatings.from_table(outcome.by_system(kept)), Family())
+        coded = CodedRatings.from_table(outcome.by_system(kept))
+        means = outcome.means(coded, Family(looks=analysis.family.looks))
         means = means[["system", "n", "mean", "ci_low", "ci_high"]]
         tables.append(means.assign(round=len(tables) + 1, name=name))
     table = pd.concat(tables, ignore_index=True)

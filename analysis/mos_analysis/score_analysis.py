@@ -63,6 +63,8 @@ class ScoreAnalysis:
         If the reference did not look clean, the `metrics` that are left out, and the `reason`.
     sentence_name : str
         What a report calls a sentence, such as "word pair" in a rhyme test.
+    controls : tuple of str
+        The systems that have means, but take no part in the tests.
     """
 
     metrics: Metrics
@@ -76,6 +78,7 @@ class ScoreAnalysis:
     items: pd.DataFrame
     withheld: Withheld | None = None
     sentence_name: str = SENTENCE
+    controls: tuple[str, ...] = ()
 
     @property
     def unit(self) -> str:
@@ -292,6 +295,7 @@ def analyse_scores(
         ),
         with_sentences(scored, sentences),
         withheld,
+        controls=tuple(name for name in names if name in controls),
     )
 
 

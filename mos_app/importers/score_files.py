@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
@@ -44,6 +45,7 @@ class Scores:
     notes: list[str]
     paths: list[Path]
     mean_ratings: list[str]  # the columns that the files show to be means of listeners' ratings
+    scored_earlier: list[str]  # those that come only from this version of `mos score`
 
     @property
     def is_ours(self) -> bool:
@@ -127,7 +129,16 @@ def scores_in(
         notes,
         paths,
         [with_units.get(name, name) for name in mean_ratings if name in table],
+        _from_this_version([each.table for each in tables]),
     )
+
+
+def _from_this_version(tables: Sequence[pd.DataFrame]) -> list[str]:
+    """Return the columns that only this version of `mos score` has written."""
+    signature = f"mos-app {version('mos-app')}"
+    unsigned = [each for each in tables if set(each.get("scored_by", [""])) != {signature}]
+    names = dict.fromkeys(name for each in tables for name in each)
+    return [name for name in names if not any(name in each for each in unsigned)]
 
 
 def _ask_for_systems_in_names(scores: ScoreTable, others: list[ScoreTable]) -> None:

@@ -176,7 +176,7 @@ def _summary(analyses: Sequence[FactorAnalysis]) -> list[str]:
         else:
             verb = "depend" if test.p < ALPHA else "were not shown to depend"
             verdict = f"{subject} {verb} on {each.factor}"
-        verdicts.setdefault(verdict, []).append(_measure(each))
+        verdicts.setdefault(verdict, []).append(_measure(each).removesuffix(", linked"))
     return [
         f"In {joined(names) if len(names) <= 8 else listing(names, 8)}, {verdict}."
         for verdict, names in verdicts.items()

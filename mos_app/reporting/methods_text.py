@@ -315,4 +315,6 @@ def _objective(results: Results) -> str:
     loaded = results.ratings
     if results.objective is None or loaded.scores is None:
         return ""
-    return scores_statement(results.objective, loaded.scores, loaded.scored_here)
+    return scores_statement(
+        results.objective, loaded.scores, loaded.scored_here, loaded.scored_earlier
+    )

@@ -11,7 +11,7 @@ from mos_analysis.inference.comparisons import ALPHA
 from mos_analysis.objective.channels import MIXED_DOWN, PER_CHANNEL
 from mos_analysis.objective.marks import unprocessed_system
 from mos_analysis.objective.pesq_metric import SPLIT_NOTE
-from mos_analysis.phrases import counted, joined, listing
+from mos_analysis.phrases import counted, joined, listing, the_controls
 from mos_analysis.score_analysis import ScoreAnalysis
 from mos_app.io.tables.formats import Display, to_latex, to_markdown
 from mos_app.sources.costs import Cost
@@ -35,14 +35,12 @@ class ObjectivePart:
     caveats: list[str]
 
     @classmethod
-    def of(
-        cls, analysis: ScoreAnalysis, scores: pd.DataFrame, controls: Collection[str], remark: str
-    ) -> "ObjectivePart":
+    def of(cls, analysis: ScoreAnalysis, scores: pd.DataFrame, remark: str) -> "ObjectivePart":
         """Build all tables. `remark` starts the caption of each one that is meant for a paper."""
         return cls(
-            tables.paper_table(analysis, controls, remark),
+            tables.paper_table(analysis, remark),
             tables.improvements_table(analysis, remark) if len(analysis.improvements) else None,
-            tables.breakdown_tables(analysis, controls, remark),
+            tables.breakdown_tables(analysis, remark),
             tables.means_table(analysis),
             tables.pairs_table(analysis),
             tables.worst_table(analysis),
@@ -106,32 +104,43 @@ def _verdict(analysis: ScoreAnalysis, name: str, pairs: pd.DataFrame) -> str:
     means = means[means.index.isin([*pairs["system_a"], *pairs["system_b"]])]
     best = (means * metric.direction).idxmax()
     score = number(means[best], metric.decimals)
+    apart = f"apart from {the_controls(analysis.controls)}, " if analysis.controls else ""
     if len(tied := means.index[means == means[best]]) > 1:
-        return f"{listing(tied)} share the best mean ({score})."
+        return f"{apart}{listing(tied)} share the best mean ({score})."
     own = pairs[(pairs["system_a"] == best) | (pairs["system_b"] == best)]
     is_first = own["system_a"] == best
     rivals = own["system_b"].where(is_first, own["system_a"])
     is_ahead = own["difference"].where(is_first, -own["difference"]) * metric.direction > 0
     beaten = set(rivals[is_ahead & (own["p_holm"] < ALPHA)])
     if close := [each for each in means.index if each not in {best, *beaten}]:
-        return f"{best} is best ({score}), but not shown to be better than {listing(close)}."
+        return f"{apart}{best} is best ({score}), but not shown to be better than {listing(close)}."
     # Controls, and systems with no scores in this metric, were not tested.
     is_everyone = len(means) == analysis.systems["system"].nunique()
     others = "every other system" if is_everyone else listing(rivals, 8)
-    return f"{best} is best ({score}), significantly better than {others}."
+    return f"{apart}{best} is best ({score}), significantly better than {others}."
 
 
 def scores_statement(
     analysis: ScoreAnalysis,
     scores: pd.DataFrame,
     scored_here: Collection[str],
+    scored_earlier: Collection[str] = (),
     opening: str = "Objective scores are",
 ) -> str:
-    """Describe the metrics and the handling of unusual files, for the methods paragraph."""
+    """Describe the metrics and the handling of unusual files, for the methods paragraph.
+
+    The metrics in `scored_earlier` are from a file that this version of `mos score` wrote. Their
+    variant is known, but not the version of their engine, which may have been another machine's.
+    """
     computed = analysis.systems["metric"][analysis.systems["n"] > 0].unique()
     if not len(computed):
         return ""
-    cited = dict.fromkeys(analysis.metrics[name].cited(name in scored_here) for name in computed)
+    cited = dict.fromkeys(
+        replace(analysis.metrics[name], engine="").cited()
+        if name in scored_earlier
+        else analysis.metrics[name].cited(name in scored_here)
+        for name in computed
+    )
     text = f"{opening} {joined(list(cited))}."
     if split := sum(SPLIT_NOTE in str(note) for note in scores.get("note", ())):
         text += (

@@ -1,6 +1,6 @@
 """Objective scores as tables of formatted text."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -8,7 +8,7 @@ import pandas as pd
 from mos_analysis.formatting import BLANK, interval, number, p_value
 from mos_analysis.inference.comparisons import ALPHA
 from mos_analysis.outcomes.sentences import family_sentence
-from mos_analysis.phrases import counted
+from mos_analysis.phrases import counted, the_controls
 from mos_analysis.score_analysis import WORST_FILES, ScoreAnalysis, heading
 from mos_app.io.tables.formats import Display
 
@@ -18,9 +18,7 @@ MOST_LISTED_METRICS = 4
 MOST_ROWS = 500  # of a table on the page; its CSV file has all
 
 
-def paper_table(
-    analysis: ScoreAnalysis, controls: Collection[str] = (), remark: str = ""
-) -> Display:
+def paper_table(analysis: ScoreAnalysis, remark: str = "") -> Display:
     """Tabulate each system's means for a paper, with the best in bold unless it is a control."""
     by_system = _rows_by(analysis.systems, "system", "metric")
     systems = list(dict.fromkeys(analysis.systems["system"]))
@@ -29,7 +27,7 @@ def paper_table(
         own = [by_system[system, name] for system in systems]
         for row, each in zip(rows, own, strict=True):
             row.append(_marked_mean(each, analysis))
-        bold |= {(index, column) for index in _best(own, analysis, name, controls)}
+        bold |= {(index, column) for index in _best(own, analysis, name)}
     counts = analysis.systems["n"][analysis.systems["n"] > 0]
     items = counted(int(counts.max()), "item") if len(counts) else "no item"
     caption = _caption(
@@ -101,9 +99,7 @@ def improvements_table(analysis: ScoreAnalysis, remark: str = "") -> Display:
     return Display(headers, rows, caption, 2)
 
 
-def breakdown_tables(
-    analysis: ScoreAnalysis, controls: Collection[str] = (), remark: str = ""
-) -> dict[str, Display]:
+def breakdown_tables(analysis: ScoreAnalysis, remark: str = "") -> dict[str, Display]:
     """Return a table for each item attribute, with the means at each of its levels."""
     tables = {}
     for attribute, part in analysis.breakdowns.groupby("attribute", sort=False):
@@ -120,7 +116,7 @@ def breakdown_tables(
                 own = [cells.get((name, system, level)) for system in systems]
                 for row, each in zip(block, own, strict=True):
                     row.append(_marked_mean(each, analysis) if each else BLANK)
-                best = _best(own, analysis, name, controls)
+                best = _best(own, analysis, name)
                 bold |= {(len(rows) + index, column) for index in best}
             rows += block
         caption = _caption(
@@ -159,15 +155,13 @@ def _rows_by(table: pd.DataFrame, *keys: str) -> dict[tuple[Any, ...], Any]:
     return {tuple(getattr(row, key) for key in keys): row for row in table.itertuples()}
 
 
-def _best(
-    rows: Sequence[Any], analysis: ScoreAnalysis, name: str, controls: Collection[str]
-) -> list[int]:
+def _best(rows: Sequence[Any], analysis: ScoreAnalysis, name: str) -> list[int]:
     """Return the indices of the best mean as printed, so that all that look equal are bold."""
     metric = analysis.metrics[name]
     means = {
         index: float(f"{row.mean:.{metric.decimals}f}")
         for index, row in enumerate(rows)
-        if row and pd.notna(row.mean) and row.system not in controls
+        if row and pd.notna(row.mean) and row.system not in analysis.controls
     }
     if len(means) < 2 or not analysis.has_winner(name):
         return []
@@ -184,9 +178,12 @@ def _caption(*sentences: str) -> str:
 
 
 def _bold_sentence(analysis: ScoreAnalysis) -> str:
+    best = "The best"
+    if analysis.controls:
+        best = f"Apart from {the_controls(analysis.controls)}, the best"
     if all(map(analysis.has_winner, analysis.metrics)):
-        return "The best is in bold."
-    return "The best is in bold, where the metric can name one."
+        return f"{best} is in bold."
+    return f"{best} is in bold, where the metric can name one."
 
 
 def _count_range(counts: pd.Series) -> str:

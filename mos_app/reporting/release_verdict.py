@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from mos_analysis.formatting import BLANK, number
+from mos_analysis.inference.comparisons import ALPHA
 from mos_analysis.phrases import counted, joined, listing
 from mos_analysis.release_verdicts import FAIL, PASS, UNDECIDED, non_inferiority
 from mos_analysis.score_analysis import ScoreAnalysis
@@ -178,8 +179,23 @@ def _of_scores(results: ScoreResults, baseline: str, margin: float) -> _Verdicts
         metric.decimals,
         "the mean of {} minus the mean of {}".format(*sides),
         sentences,
-        remarks=_on_failures(analysis, name, baseline),
+        remarks=[*_on_failures(analysis, name, baseline), *_on_t_tests(analysis, table)],
     )
+
+
+def _on_t_tests(analysis: ScoreAnalysis, verdicts: pd.DataFrame) -> list[str]:
+    """Explain why a system did not pass although the report's t-test finds it better."""
+    baseline, differing = verdicts["baseline"].iloc[0], analysis.pairs["p_holm"] < ALPHA
+    pairs = analysis.pairs[differing][["system_a", "system_b"]].to_numpy()
+    differs = verdicts["system"].isin([name for pair in pairs if baseline in pair for name in pair])
+    systems = verdicts["system"][differs & (verdicts["lead"] > 0) & (verdicts["verdict"] != PASS)]
+    if systems.empty:
+        return []
+    return [
+        f"A plain t-test finds {listing(systems, MOST_NAMED)} better than {baseline}. The verdict "
+        "is more cautious, since its bounds allow for files that failed or did far worse than the "
+        "rest."
+    ]
 
 
 def _on_failures(analysis: ScoreAnalysis, name: str, baseline: str) -> list[str]:

@@ -58,7 +58,7 @@ def report_files(results: Results, layout: str = "base.html") -> Files:
             SYNTHETIC: loaded.synthetic_audio,
         }
         remark = " ".join(text for text, applies in marks.items() if applies)
-        objective = ObjectivePart.of(results.objective, loaded.scores, loaded.controls, remark)
+        objective = ObjectivePart.of(results.objective, loaded.scores, remark)
         objective = objective.with_costs(loaded.costs)
         files |= {
             "objective-files.csv": to_csv(loaded.scores),

@@ -4,7 +4,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from mos_analysis.outcomes.sentences import shared_sentences
-from mos_analysis.phrases import counted, joined
+from mos_analysis.phrases import counted, joined, the_controls
 from mos_app.importers.columns import is_rating_name
 from mos_app.io.tables.formats import to_csv
 from mos_app.results.objective import ScoreResults
@@ -23,7 +23,7 @@ PREDICTED = ("sig", "bak", "ovrl", "sigmos")  # bare, these are the names that p
 def write_score_report(results: ScoreResults, out: Path) -> None:
     """Write the report of objective scores alone into a folder."""
     analysis, tables = results.analysis, results.tables()
-    part = ObjectivePart.of(analysis, results.scores, results.controls, _left_out(results))
+    part = ObjectivePart.of(analysis, results.scores, _left_out(results))
     part = part.with_costs(results.costs)
     sketches = {
         "objective-means": means_sketch(analysis),
@@ -102,7 +102,7 @@ def methods_of_scores(results: ScoreResults) -> str:
         f"The scores are of {counted(scores['system'].nunique(), 'system')} on "
         f"{counted(scores['item'].nunique(), 'item')}.",
         _left_out(results),
-        scores_statement(results.analysis, scores, (), "The measures are"),
+        scores_statement(results.analysis, scores, (), results.scored_earlier, "The measures are"),
         results.analysis.withheld.statement if results.analysis.withheld else "",
         shared_sentences(results.analysis.items),
         f"Confidence intervals (95%) are t intervals over {results.analysis.unit}s.",
@@ -110,6 +110,9 @@ def methods_of_scores(results: ScoreResults) -> str:
         "Systems were compared by paired t-tests, with Holm's correction over the pairs within "
         "each metric."
         if results.analysis.pairs["p"].notna().any()
+        else "",
+        f"The tests leave out {the_controls(results.analysis.controls)}."
+        if results.analysis.controls
         else "",
         *(sentence for each in results.supplements for sentence in each.methods),
         f"The analysis used mos-app {version('mos-app')}.",

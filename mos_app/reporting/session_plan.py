@@ -104,13 +104,14 @@ def _remarks(plan: WholePlan, cap: int | None) -> list[str]:
     remarks.append(
         "Power is the chance to find that difference between two systems at typical variances, "
         f"with the correction for multiple tests{' within the section' * has_sections} and "
-        "allowing for interim analyses."
+        "room for interim analyses."
     )
     if unruled := without_stopping_rule(designs):
         where = f" for {joined(unruled)}" if has_sections else ""
         remarks.append(
-            f"No difference is set{where}, so the study does not stop early, and the table has "
-            "the smallest one that can be found, if any can."
+            f"No difference is set{where}, so the study does not stop early, and has slightly "
+            "more power than planned. The table has the smallest difference that can be found, if "
+            "any can."
         )
     elif has_sections:
         remarks.append("The study stops early only if every section meets its stopping rule.")

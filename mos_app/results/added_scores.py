@@ -96,6 +96,7 @@ def with_scores(
         loaded,
         scores=table,
         scored_here=[name for name in loaded.scored_here if name not in names],
+        scored_earlier=given.scored_earlier,
         items=joined_attributes(attributes, loaded.items),
         notes=[*loaded.notes, *notes],
         inputs=[*loaded.inputs, *given.paths],

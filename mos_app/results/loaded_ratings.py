@@ -58,6 +58,7 @@ class LoadedRatings(Ratings):
     wordings: Mapping[str, Sequence[str]] = field(default_factory=dict)
     reference_name: str = ""  # of the recordings that the systems were heard against
     scored_here: Sequence[str] = ()  # the metrics that this program computed
+    scored_earlier: Sequence[str] = ()  # those from a file of this version's `mos score`
     withheld_metrics: Withheld | None = None  # if the reference did not look clean
     unprocessed_system: str = ""  # the rated system that is the unprocessed recording
     left_out_by_report: str = ""  # such as "the system noisy"

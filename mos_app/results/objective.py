@@ -48,6 +48,7 @@ class ScoreResults:
     items: pd.DataFrame | None  # the attributes
     supplements: Sequence[Supplement] = ()
     costs: Mapping[str, Cost] = field(default_factory=dict)  # by system
+    scored_earlier: Sequence[str] = ()  # the metrics from a file of this version's `mos score`
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Return all tables, by the names of their CSV files.
@@ -181,6 +182,7 @@ def analyse_alone(files: Sequence[InputFile], options: Options) -> ScoreResults:
         len(lacking),
         items,
         costs=costs,
+        scored_earlier=given.scored_earlier,
     )
 
 

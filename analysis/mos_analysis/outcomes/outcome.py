@@ -11,7 +11,7 @@ import pandas as pd
 from mos_analysis.errors import AnalysisError
 from mos_analysis.formatting import BLANK, number
 from mos_analysis.inference.comparisons import ALPHA
-from mos_analysis.phrases import counted, joined, listing
+from mos_analysis.phrases import counted, joined, listing, the_controls
 from mos_analysis.scales import Scale
 from mos_analysis.shared_sentences import SENTENCE
 from mos_analysis.system_statistics import SystemStatistics
@@ -530,7 +530,11 @@ class Outcome(MeanStatistics):
         """Name the best system. `ranking` names what the ranks rest on, if not the means."""
         ranked = statistics.shown(statistics.contenders)
         if LINKED_SET not in ranked or ranked[LINKED_SET].nunique() == 1:
-            return self._leader_among(ranked, statistics, ranking)
+            leader = self._leader_among(ranked, statistics, ranking)
+            controls = [name for name in statistics.ranked["system"] if name in statistics.controls]
+            # A control may have the best mean, and the leader was not tested against it.
+            is_partial = controls and len(ranked) > 1
+            return f"Apart from {the_controls(controls)}, {leader}" if is_partial else leader
         sets = [own for _, own in ranked.groupby(LINKED_SET)]
         leaders = [
             f"Among {listing(own['system'])}: {self._leader_among(own, statistics, ranking)}"

@@ -34,7 +34,9 @@ def test_a_mid_anchor_is_known_by_its_usual_names(tmp_path, anchor):
     results, finding, methods = told(mushra_file(tmp_path, anchor), screen=["mushra"])
     assert list(results.ratings.exclusions) == ["SIMULATED-0003"]
     assert "7 kHz anchor above 90" in methods
-    assert finding.startswith("new was rated highest")
+    assert finding.startswith(
+        f"Apart from the controls (Hidden Ref, {anchor}), new was rated highest"
+    )
     assert "1 of 1 pair" in finding
 
 
@@ -57,7 +59,8 @@ def test_a_mushra_study_at_16_khz_claims_no_anchor_rule_and_tests_no_control(run
     analysis = results.overall
     assert "7 kHz" not in methods
     assert "hidden reference below 90" in methods
-    assert "reference" not in finding
+    assert finding.startswith("Apart from the controls (reference, anchor-3.5kHz), ")
+    assert finding.count("reference") == 1
     assert (len(analysis.systems), len(analysis.pairs)) == (5, 3)
     assert set(analysis.objective.agreement["n"]) == {9, 3}
     assert len(results.tables()["objective-pairs"]) == 3 * len(results.metrics)

@@ -77,3 +77,17 @@ def test_objective_scores_need_one_metric_with_a_direction(tmp_path):
     table.assign(pesq=scores, sentence=table["item"].str[-1]).to_csv(line[1], index=False)
     mos(*line, "--score", "pesq")
     assert "paired t bounds over sentences" in (tmp_path / "out/report.html").read_text()
+
+
+def test_a_verdict_that_is_more_cautious_than_the_t_test_says_so(tmp_path):
+    rng = np.random.default_rng(0)
+    released = pd.DataFrame(
+        {"system": "system00", "item": range(16), "pesq": rng.normal(2, 0.1, 16)}
+    )
+    gains = [-0.9, *rng.normal(0.5, 0.05, 15)]
+    build = released.assign(system="build", pesq=released["pesq"] + gains)
+    pd.concat([released, build]).to_csv(tmp_path / "s.csv", index=False)
+    line = ["report", tmp_path / "s.csv", "--out", tmp_path / "out", *AGAINST_FIRST[:3]]
+    undecided, passed = refused(*line, "0.05"), mos(*line, "1")
+    assert "UNDECIDED" in undecided and "A plain t-test finds build better than" in undecided
+    assert "PASS" in passed and "A plain t-test" not in passed

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from importlib.metadata import version
 
 import numpy as np
 import pandas as pd
@@ -210,3 +211,23 @@ def test_intervals_stay_within_what_a_metric_can_take():
 def test_an_interval_gets_more_decimals_only_if_they_tell_its_ends_apart():
     assert interval(pd.Series({"ci_low": -1e-10, "ci_high": 1e-10}), 3) == "[0.000, 0.000]"
     assert interval(pd.Series({"ci_low": 0.1001, "ci_high": 0.1003}), 3) == "[0.1001, 0.1003]"
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_a_control_with_the_best_score_is_named_wherever_a_winner_is(tmp_path):
+    mos("report", "scores.csv", "--score", "utmos", "--control", "ours", "--out", "out")
+    summary = json.loads((tmp_path / "out/results.json").read_text())
+    assert "apart from the control ours, base_line is best" in summary["findings"][0]
+    assert "The tests leave out the control ours." in summary["methods"]
+    caption = "Apart from the control ours, the best is in bold."
+    assert caption in (tmp_path / "out/table.tex").read_text()
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_a_variant_is_cited_only_for_the_scores_of_this_version(scores, tmp_path):
+    keys, signature = scores[["system", "item"]], f"mos-app {version('mos-app')}"
+    keys.assign(pesq_wb=scores["utmos"], scored_by=signature).to_csv("own.csv", index=False)
+    keys.assign(pesq_nb=scores["utmos"]).to_csv("other.csv", index=False)
+    mos("report", "own.csv", "other.csv", "--out", "out")
+    methods = json.loads((tmp_path / "out/results.json").read_text())["methods"]
+    assert "PESQ-wb (ITU-T P.862.2 without Corrigendum 2) and PESQ-nb." in methods

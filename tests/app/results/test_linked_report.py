@@ -70,6 +70,18 @@ def test_rounds_show_the_drift_of_what_they_share(rounds):
     assert "rounds" not in mos_app.report(rounds[0]).tables()
 
 
+def test_a_rounds_intervals_allow_for_its_early_stop(rounds, tmp_path):
+    mos_app.report(rounds[0], out=tmp_path / "first")
+    pd.read_csv(tmp_path / "first/ratings.csv").assign(looks="0.35 0.5").to_csv(
+        rounds[0], index=False
+    )
+    alone = mos_app.report(rounds[0]).overall
+    table = mos_app.report(rounds).tables()["rounds"].query("round == 1").set_index("system")
+    assert alone.family.looks
+    for row in alone.systems.itertuples():
+        assert table["ci_low"][row.system] == pytest.approx(row.ci_low)
+
+
 def test_rounds_are_ordered_by_their_dates(run, rounds):
     running = run()
     running.listener().take()
