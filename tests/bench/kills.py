@@ -9,6 +9,7 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -28,15 +29,21 @@ def survive_kills(root, kills, listeners=12, **settings):
     )
     delays, over = random.Random(0), threading.Event()
     with Server(study) as server, ThreadPoolExecutor(listeners) as pool:
+
+        def stops_after_the_kills():
+            """Each listener gives three ratings to the last server, however slow the machine is."""
+            later = count()
+            return lambda: over.is_set() and next(later) >= 3
+
         sessions = [
-            pool.submit(take_test, server.address, n, over.is_set) for n in range(listeners)
+            pool.submit(take_test, server.address, n, stops_after_the_kills())
+            for n in range(listeners)
         ]
         try:
             for _ in range(kills):
                 time.sleep(delays.uniform(0.05, 0.6))
                 server.kill()
                 server.start()
-            time.sleep(1)
         finally:
             over.set()
         sessions = [each.result() for each in sessions]
@@ -49,5 +56,5 @@ def survive_kills(root, kills, listeners=12, **settings):
 if __name__ == "__main__":
     kills = int(sys.argv[1]) if len(sys.argv) > 1 else 50
     with tempfile.TemporaryDirectory() as root:
-        count = survive_kills(Path(root), kills, listeners=30)
-    print(f"{kills} kills: all 30 listeners resumed, and all {count:,} ratings are stored once.")
+        stored = survive_kills(Path(root), kills, listeners=30)
+    print(f"{kills} kills: all 30 listeners resumed, and all {stored:,} ratings are stored once.")
