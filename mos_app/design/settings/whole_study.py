@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Self
+from urllib.parse import unquote
 
 from pydantic import (
     Field,
@@ -218,6 +219,28 @@ class Settings(Inputs, Serving, Experiment):
                     "and {code} from completion_code",
                     "return_url",
                 )
+        return self
+
+    @model_validator(mode="after")
+    def _codes_differ(self) -> Self:
+        done, out = (
+            (code or "").strip().casefold()
+            for code in (self.completion_code, self.screened_out_code)
+        )
+        if out and out == done:
+            raise SettingError(
+                "screened_out_code must differ from completion_code, or whoever is screened out "
+                "could claim the pay for the whole test. Change or remove it",
+                "screened_out_code",
+                in_form="This must differ from the completion code, which earns the whole pay.",
+            )
+        parts = re.split(r"[/?&=#]", unquote(self.return_url or "").casefold())[3:]
+        if out and (out in parts or (done and done in parts and "{code}" in parts)):
+            raise SettingError(
+                "return_url spells out a code, which the wrong listeners would then get. Write "
+                "{code} in its place",
+                "return_url",
+            )
         return self
 
     def __repr__(self) -> str:

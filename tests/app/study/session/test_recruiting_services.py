@@ -87,6 +87,9 @@ def test_an_mturk_preview_takes_no_seat_and_a_worker_gets_the_code(run):
     assert set(running.ratings["listener"]) == {"L001"}
 
 
+CODES = {"completion_code": "DONE", "screened_out_code": "OUT"}
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
@@ -94,6 +97,9 @@ def test_an_mturk_preview_takes_no_seat_and_a_worker_gets_the_code(run):
         ({}, "needs a return_url or a completion_code"),
         ({"return_url": "javascript:x"}, "must start with https"),
         ({"return_url": "https://x.example/{code}"}, "cannot fill in {code}"),
+        ({"completion_code": "DONE", "screened_out_code": "done"}, "must differ from completion"),
+        (CODES | {"return_url": "https://x.example/back?cc=OUT"}, "spells out a code"),
+        (CODES | {"return_url": "https://x.example/DONE?cc={code}"}, "spells out a code"),
     ],
 )
 def test_a_panel_that_could_not_pay_is_refused(run, settings, message):
