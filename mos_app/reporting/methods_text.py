@@ -17,7 +17,13 @@ from mos_app.design.blocks import describe_blocks
 from mos_app.design.check_trials import gold_slip_rate
 from mos_app.design.design import Design
 from mos_app.design.own_trials import NOUNS, USES, of_use
-from mos_app.results.loaded_ratings import BY_EXPERIMENTER, UNPROCESSED_NAME, LoadedRatings, Turnout
+from mos_app.results.loaded_ratings import (
+    BY_EXPERIMENTER,
+    REPEATED_SESSION,
+    UNPROCESSED_NAME,
+    LoadedRatings,
+    Turnout,
+)
 from mos_app.results.results import Results
 
 from .history import amendment_sentences, left_out_sentences
@@ -253,8 +259,13 @@ def _exclusions(loaded: LoadedRatings) -> str:
         f"{counted(len(loaded.exclusions), 'listener')} "
         f"{'was' if len(loaded.exclusions) == 1 else 'were'} excluded"
     )
-    if decided := sum(why == BY_EXPERIMENTER for why in loaded.exclusions.values()):
-        text += f" ({decided:,} by the experimenter)"
+    reasons = list(loaded.exclusions.values())
+    named = {
+        BY_EXPERIMENTER: "by the experimenter",
+        REPEATED_SESSION: "as a person's other session",
+    }
+    if parts := [f"{reasons.count(why):,} {how}" for why, how in named.items() if why in reasons]:
+        text += f" ({joined(parts)})"
     return (
         f"{text}, which leaves {counted(len(rated - loaded.exclusions.keys()), 'listener')} and "
         f"{counted(int(kept.sum()), 'rating')}."

@@ -23,6 +23,7 @@ from .sessions import Session
 from .stopping import Stopping
 
 BY_EXPERIMENTER = "by the experimenter"  # the published reason for an exclusion by hand
+REPEATED_SESSION = "another session of the same person counts"  # after a merge of copies
 BY_REPORT = "left out of the report"
 UNPROCESSED_NAME = "the unprocessed recording"  # the `reference_name` of a test that played that
 

@@ -12,7 +12,7 @@ from mos_analysis.phrases import counted
 from mos_app.errors import UserError
 from mos_app.store.identities import among_the_withdrawn
 
-from .loaded_ratings import BY_EXPERIMENTER, LoadedRatings
+from .loaded_ratings import BY_EXPERIMENTER, REPEATED_SESSION, LoadedRatings
 
 # Two lists of ratings are the same if they agree in these columns.
 COMPARED = ["item", "system", "score"]
@@ -62,9 +62,9 @@ def with_each_listener_once(parts: list[LoadedRatings]) -> list[LoadedRatings]:
                 kept[key].append(session)
             continue
         repeated[session.input_number].add(session.listener)
-        # An export may be older than the experimenter's decision, which the study knows.
+        # An export may be older than the experimenter's decision or a merge, which the study knows.
         own = parts[session.input_number].exclusions.get(session.listener)
-        if own == BY_EXPERIMENTER and parts[session.input_number].design:
+        if own in (BY_EXPERIMENTER, REPEATED_SESSION) and parts[session.input_number].design:
             verdicts[fullest.input_number][fullest.listener] = own
     remaining = [
         _without(replace(part, exclusions=verdicts[number]), repeated[number], withdrawn[number])

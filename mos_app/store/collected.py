@@ -11,6 +11,7 @@ from mos_app.design.steps import COMMENT, TRIALS
 
 from .database import Database
 from .record import Record
+from .repeated_sessions import repeated_sessions_in
 from .schema import answers, listeners, steps, stimuli, study, tickets
 from .unfinished_listeners import Unfinished, unfinished_in
 
@@ -30,11 +31,17 @@ class Collected:
     revision: int
     unfinished: Unfinished  # of the whole study
     withheld_names: frozenset[str]
+    repeated: dict[int, int]  # of the whole study. See `repeated_sessions_in`.
 
     def usable(self) -> "Collected":
         """Leave out the ratings and checks of the listeners whose answers are withheld."""
         ratings, checks = map(self.without_withheld, (self.ratings, self.checks))
         return replace(self, ratings=ratings, checks=checks)
+
+    @property
+    def people(self) -> pd.DataFrame:
+        """The rows of `listeners`, with only one session of a person who has several."""
+        return self.listeners[~self.listeners["id"].isin(list(self.repeated))]
 
     def without_withheld(self, table: pd.DataFrame) -> pd.DataFrame:
         """Return a table without the rows of the listeners whose answers are withheld."""
@@ -65,8 +72,9 @@ def collect(
         people, checks = _listeners_and_checks(connection, record, only)
         label, revision = connection.execute(sa.select(*study.c["label", "revision"])).one()
         unfinished = unfinished_in(connection, keep_unfinished)
+        repeated = repeated_sessions_in(connection, unfinished.withheld)
     withheld = frozenset(listener_name(number, record) for number in unfinished.withheld)
-    return Collected(ratings, people, checks, label, revision, unfinished, withheld)
+    return Collected(ratings, people, checks, label, revision, unfinished, withheld, repeated)
 
 
 def ratings_of_listeners(database: Database, record: Record, only: Collection[int]) -> pd.DataFrame:
@@ -177,6 +185,16 @@ def read_tickets(database: Database, record: Record, kind: str) -> pd.DataFrame:
     in_order = query.filter_by(kind=kind).order_by(*tickets.c["number", "code"])
     with database.reading() as connection:
         return _table(connection, in_order, record)
+
+
+def codes_by_listener(tickets: pd.DataFrame, people: pd.DataFrame) -> dict[str, str]:
+    """Return the code that each listener came with, from `read_tickets` and the listeners' rows."""
+    codes = dict(zip(tickets["listener"], tickets["code"], strict=True))
+    # Someone who began in two copies of the study has two names, and one mark of their ticket.
+    marks = people.set_index("listener")["ticket"]
+    by_mark = {mark: codes[name] for name, mark in marks.items() if mark and name in codes}
+    found = {str(name): codes.get(name) or by_mark.get(mark) for name, mark in marks.items()}
+    return {name: code for name, code in found.items() if code}
 
 
 def _listeners_and_checks(

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
+from functools import cache
 
 import sqlalchemy as sa
 
@@ -87,14 +88,15 @@ def reassign_cells(
         .join(listeners)
         .where(steps.c.kind == "test", steps.c.section == design.section_number, which)
     )
-    known: dict[tuple[frozenset[int], bool], int | None] = {}
-    changes = []
+
+    @cache
+    def cell_of(clips: frozenset[int], is_heard: bool) -> int | None:
+        return covered_cell(design, catalogue, clips, is_heard)
+
+    clips_of, changes = cache(lambda plan: frozenset(json.loads(plan)["clips"])), []
     for listener, position, cell, plan, is_heard in connection.execute(query).all():
-        key = frozenset(json.loads(plan)["clips"]), bool(is_heard)
-        if key not in known:
-            known[key] = covered_cell(design, catalogue, *key)
-        if known[key] != cell:
-            changes.append({"listener": listener, "step": position, "cell_id": known[key]})
+        if (covered := cell_of(clips_of(plan), bool(is_heard))) != cell:
+            changes.append({"listener": listener, "step": position, "cell_id": covered})
     if changes:
         one_step = sa.update(steps).where(
             steps.c.listener_id == sa.bindparam("listener"),

@@ -1,8 +1,7 @@
 """Merges another copy of a study into this one's database, in one transaction.
 
-As in git, "ours" is the copy that is merged into, and "theirs" is the other one. A merge has two
-steps. `plan_merge` works out the merged design and changes nothing, so that the caller can write
-the clips that it needs. `merge` then writes the rows.
+As in git, "ours" is the copy that is merged into, and "theirs" is the other one. The merged design
+comes from `merge_plan`.
 
 The result is the union of both copies' listeners, answers and decisions, without anyone who
 withdrew in either. Listeners are matched by identity, not by number. That data is the same in any
@@ -14,22 +13,15 @@ sign-ins are never merged. The package's docstring defines these terms.
 
 import secrets
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
-from itertools import count
+from collections.abc import Callable, Collection
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import sqlalchemy as sa
 
 from mos_app.design.amendment import decode_amendment_numbers, encode_amendment_numbers
-from mos_app.design.catalogue import Catalogue, Stimulus
-from mos_app.design.merging import (
-    DesignCopy,
-    MergeConflict,
-    MergedCopy,
-    amendment_numbers,
-    merge_designs,
-)
+from mos_app.design.design import Design
+from mos_app.design.merging import amendment_numbers
 from mos_app.errors import UserError
 
 from .coverage import QueueOffsets, queue_offsets, reassign_cells, recount_heard, requeue
@@ -39,8 +31,9 @@ from .erasing import TOMBSTONE, erase_rows, withdrawn_in
 from .formats import BATCH, FORMATS, copy_in_format
 from .identities import without_consent_time
 from .interim_analyses import SETTLED
+from .merge_plan import MergePlan
 from .old_withdrawals import Assumptions, match_old_withdrawals
-from .record import Record, clear_design, count_ratings, design_row, load_record
+from .record import IS_OWED_PAY, WITHOUT_DESIGN, Record, clear_design, design_row
 from .schema import answers, decisions, designs, listeners, looks, sessions, stimuli, study, tickets
 from .session_merging import (
     Row,
@@ -53,27 +46,6 @@ from .session_merging import (
 )
 from .ticket_merging import merged_tickets
 from .tickets import INVITATIONS, unspent_ticket_marks
-
-
-@dataclass(frozen=True)
-class MergePlan:
-    """The records of two copies, and the design that merging them will store.
-
-    `keeps_ours` and `takes_theirs` say whose listeners the result has. Normally both are true. If
-    the copies were prepared separately, they have different audio, and only one side can be kept.
-    """
-
-    ours: Record
-    theirs: Record
-    merged: tuple[MergedCopy, ...]  # for each section
-    keeps_ours: bool = True
-    takes_theirs: bool = True
-    assumptions: Assumptions = field(default_factory=Assumptions)
-
-    @property
-    def stimuli(self) -> dict[int, Stimulus]:
-        """The merged stimuli of all sections, by id."""
-        return {id_: clip for each in self.merged for id_, clip in each.catalogue.by_id.items()}
 
 
 @dataclass
@@ -90,32 +62,6 @@ class MergeCounts:
     shared_tickets: list[list[int]] = field(default_factory=list)
 
 
-def plan_merge(database: Database, other: Database) -> MergePlan:
-    """Work out the merged design of two copies of one study. Raises MergeConflict."""
-    ours, theirs = load_record(database), load_record(other)
-    assert ours and theirs and ours.name == theirs.name
-    if ours.preparation == theirs.preparation:
-        new_ids, pairs = count(max(ours.stimuli) + 1), zip(ours.parts, theirs.parts, strict=True)
-        return MergePlan(ours, theirs, tuple(merge_designs(*each, new_ids) for each in pairs))
-    # The copies were prepared separately. Keep the one with ratings, or else the later preparation.
-    is_rated = [bool(count_ratings(each)) for each in (database, other)]
-    if all(is_rated):
-        raise MergeConflict(["each was prepared anew and has ratings, so they are two studies"])
-    if (is_rated[0], ours.edition) >= (is_rated[1], theirs.edition):
-        kept = tuple(MergedCopy(e.design, e.serving, e.catalogue, {}) for e in ours.parts)
-        return MergePlan(ours, theirs, kept, takes_theirs=False)
-    # A stimulus id must never come to mean another sound, so theirs are moved past all of ours.
-    last_id = max(ours.stimuli)
-    ids = {id_: last_id + id_ for id_ in theirs.stimuli}
-
-    def moved(part: DesignCopy) -> MergedCopy:
-        clips = [replace(each, id=ids[each.id]) for each in part.catalogue.by_id.values()]
-        return MergedCopy(part.design, part.serving, Catalogue(clips), ids)
-
-    taken = tuple(map(moved, theirs.parts))
-    return MergePlan(ours, theirs, taken, keeps_ours=False)
-
-
 def merge(
     database: Database,
     other: Database,
@@ -128,16 +74,67 @@ def merge(
     the folder that `new_set_aside_folder` creates. Raises AmbiguousWithdrawal, or UserError if
     either study has changed since the plan was made.
     """
-    with other.snapshot() as reader, database.writing() as writer:
-        revision = writer.scalar(sa.select(study.c.revision).with_for_update())
-        writer.execute(sa.select(listeners.c.id).with_for_update())  # locks out new answers
-        revisions = revision, reader.scalar(sa.select(study.c.revision))
-        has_new_ratings = not plan.keeps_ours and writer.scalar(
-            sa.select(sa.func.max(listeners.c.ratings))
-        )
-        if revisions != (plan.ours.revision, plan.theirs.revision) or has_new_ratings:
-            raise UserError("Another command changed the study meanwhile. Run this one again.")
-        return _RowMerger(writer, reader, plan).run(new_set_aside_folder)
+    with other.snapshot() as reader:
+        # Our listeners must wait for the lock, so the bulk of the other copy is read before it.
+        theirs = _Side(reader, plan, is_ours=False)
+        with database.reading() as connection:
+            known = set(connection.scalars(sa.select(listeners.c.identity)))
+        theirs.sessions(theirs.people.keys() - known)
+        with database.writing() as writer:
+            revision = writer.scalar(sa.select(study.c.revision).with_for_update())
+            writer.execute(sa.select(listeners.c.id).with_for_update())  # locks out new answers
+            revisions = revision, reader.scalar(sa.select(study.c.revision))
+            has_new_ratings = not plan.keeps_ours and writer.scalar(
+                sa.select(sa.func.max(listeners.c.ratings))
+            )
+            if revisions != (plan.ours.revision, plan.theirs.revision) or has_new_ratings:
+                raise UserError("Another command changed the study meanwhile. Run this one again.")
+            ours = _Side(writer, plan, is_ours=True)
+            return _RowMerger(ours, theirs, plan).run(new_set_aside_folder)
+
+
+class _Side:
+    """What one copy brings to a merge, with the numbers of the merged amendments and stimuli.
+
+    `people` are the listeners' rows by identity. If the copy's design is not kept, they are only
+    those who may be owed pay, and their sessions have no steps.
+    """
+
+    def __init__(self, connection: sa.Connection, plan: MergePlan, is_ours: bool) -> None:
+        self.connection = connection
+        self._is_kept = plan.keeps_ours if is_ours else plan.takes_theirs
+        record, renumbered = (plan.ours, ()) if is_ours else (plan.theirs, plan.merged)
+        self._ids = {old: new for part in renumbered for old, new in part.their_ids.items()}
+        self._sessions: dict[str, StoredSession] = {}
+        self.people = self._read_listeners(record, plan.merged[0].design)
+        self.decisions = set(decisions_in(connection))
+        self.totals = _answer_counts(connection) if self._is_kept else {}
+        self.tickets = _read_tickets(connection, self.people, self._is_kept)
+        # An offset is where an amendment put a cell in the queue of cells to hand out.
+        self.offsets: dict[int, QueueOffsets] = defaultdict(dict)  # by section
+        for design in record.designs if self._is_kept else ():
+            self.offsets[design.section_number] = queue_offsets(connection, design)
+
+    def sessions(self, identities: Collection[str]) -> dict[str, StoredSession]:
+        """Return these listeners' sessions by identity. Each is read only once."""
+        if not self._is_kept:
+            return {who: StoredSession(self.people[who], []) for who in identities}
+        unread = [self.people[who] for who in identities if who not in self._sessions]
+        self._sessions |= read_sessions(self.connection, unread, self._ids)
+        return {who: self._sessions[who] for who in identities}
+
+    def _read_listeners(self, record: Record, merged: Design) -> dict[str, Row]:
+        query = sa.select(listeners).order_by(listeners.c.id)
+        if not self._is_kept:
+            rows = self.connection.execute(query.where(IS_OWED_PAY)).mappings()
+            return {row["identity"]: {**row, **WITHOUT_DESIGN} for row in rows}
+        numbers, people = amendment_numbers(record.designs[0], merged), {}
+        for row in self.connection.execute(query).mappings():
+            began_after = encode_amendment_numbers(
+                numbers[each] for each in decode_amendment_numbers(row["began_after"])
+            )
+            people[row["identity"]] = {**row, "began_after": began_after}
+        return people
 
 
 class _RowMerger:
@@ -146,15 +143,12 @@ class _RowMerger:
     `ours` and `theirs` hold the listeners' rows by identity, and `who` is always an identity.
     """
 
-    def __init__(self, writer: sa.Connection, reader: sa.Connection, plan: MergePlan) -> None:
-        self.writer, self.reader, self.plan, self.counts = writer, reader, plan, MergeCounts()
+    def __init__(self, ours: _Side, theirs: _Side, plan: MergePlan) -> None:
+        self.here, self.there, self.plan, self.counts = ours, theirs, plan, MergeCounts()
+        self.writer, self.reader = ours.connection, theirs.connection
+        self.ours, self.theirs = ours.people, theirs.people
+        self.our_decisions, self.their_decisions = ours.decisions, theirs.decisions
         self.stimuli = plan.stimuli
-        self.ours = self._read_listeners(writer, plan.ours) if plan.keeps_ours else {}
-        self.theirs = self._read_listeners(reader, plan.theirs) if plan.takes_theirs else {}
-        self.our_decisions, self.their_decisions = (
-            set(decisions_in(writer)),
-            set(decisions_in(reader)),
-        )
         self.withdrawn = self._find_withdrawn(plan.assumptions)
         self.all_decisions = sorted(self.our_decisions | self.their_decisions)
 
@@ -162,23 +156,13 @@ class _RowMerger:
         new_sessions, displaces_ours = self._merge_sessions()
         if displaces_ours and new_set_aside_folder:
             copy_in_format(self.writer, FORMATS[-1], new_set_aside_folder())
-        offsets: dict[int, QueueOffsets] = defaultdict(dict)  # by section
-        both_tickets: list[Row] = []
-        # An offset is where an amendment put a cell in the queue of cells to hand out. Where both
-        # copies have an offset or a ticket, ours wins: its offsets come last and its tickets first.
-        for connection, record, people, keeps_listeners in (
-            (self.reader, self.plan.theirs, self.theirs, self.plan.takes_theirs),
-            (self.writer, self.plan.ours, self.ours, self.plan.keeps_ours),
-        ):
-            for design in record.designs if keeps_listeners else ():
-                offsets[design.section_number] |= queue_offsets(connection, design)
-            both_tickets[:0] = _read_tickets(connection, people, keeps_listeners)
         is_redesigned = self._store_design()
         people = self._store_listeners(new_sessions)
         self._store_decisions()
         self._store_browsers(people)
         self.writer.execute(sa.delete(tickets))
-        secret = self.plan.ours.secret
+        # Where both copies have a ticket or an offset, ours wins.
+        both_tickets, secret = self.here.tickets + self.there.tickets, self.plan.ours.secret
         self._insert(tickets, merged_tickets(both_tickets, self.all_decisions, people, secret))
         self._store_looks()
         self._pause_if_overruled()
@@ -187,25 +171,13 @@ class _RowMerger:
         which = sa.true() if is_redesigned or len(new_sessions) > BATCH else rewritten
         for part in self.plan.merged:
             reassign_cells(self.writer, part.design, part.catalogue, which)
-            requeue(self.writer, part.design, offsets[part.design.section_number])
+            section = part.design.section_number
+            requeue(
+                self.writer, part.design, self.there.offsets[section] | self.here.offsets[section]
+            )
         recount_heard(self.writer)
         self._store_counts(people)
         return self.counts
-
-    def _read_listeners(self, connection: sa.Connection, record: Record) -> dict[str, Row]:
-        """Return a copy's listeners by identity.
-
-        `began_after` lists the amendments that were in force when a listener began. They get their
-        numbers in the merged design.
-        """
-        numbers = amendment_numbers(record.designs[0], self.plan.merged[0].design)
-        people = {}
-        for row in connection.execute(sa.select(listeners).order_by(listeners.c.id)).mappings():
-            began_after = encode_amendment_numbers(
-                numbers[each] for each in decode_amendment_numbers(row["began_after"])
-            )
-            people[row["identity"]] = {**row, "began_after": began_after}
-        return people
 
     def _find_withdrawn(self, assumptions: Assumptions) -> set[str]:
         """Return the identities of everyone who withdrew in either copy.
@@ -245,7 +217,7 @@ class _RowMerger:
 
         Only sessions that differ between the copies are read in full.
         """
-        totals = [_answer_counts(each) for each in (self.writer, self.reader)]
+        totals = self.here.totals, self.there.totals
         present = [who for who in self.theirs if who not in self.withdrawn]
         differing = [
             who
@@ -254,10 +226,8 @@ class _RowMerger:
             or (progress(self.ours[who]), totals[0].get(who))
             != (progress(self.theirs[who]), totals[1].get(who))
         ]
-        ids = {old: new for part in self.plan.merged for old, new in part.their_ids.items()}
-        theirs = read_sessions(self.reader, [self.theirs[who] for who in differing], ids)
-        shared = [self.ours[who] for who in differing if who in self.ours]
-        ours = read_sessions(self.writer, shared, None)
+        theirs = self.there.sessions(differing)
+        ours = self.here.sessions([who for who in differing if who in self.ours])
         only_here = self.ours.keys() - self.theirs.keys() - self.withdrawn
         self.counts.only_ours = sum(totals[0].get(who, (0, 0))[0] for who in only_here)
         changed, displaces_ours = {}, False
@@ -280,7 +250,7 @@ class _RowMerger:
             return False
         before = ours.stimuli
         if not self.plan.keeps_ours:
-            clear_design(self.writer)
+            clear_design(self.writer, [row["id"] for row in self.ours.values()])
             names = ("edition", "preparation", "simulated")
             theirs = {name: getattr(self.plan.theirs, name) for name in names}
             self.writer.execute(sa.update(study).values(theirs))
@@ -305,7 +275,7 @@ class _RowMerger:
         write_steps(self.writer, {people[who]["id"]: each for who, each in new_sessions.items()})
         by_ticket = defaultdict(list)
         for row in people.values():
-            if row["ticket"] and row["decision"] != "exclude":
+            if row["ticket"]:
                 by_ticket[row["ticket"]].append(row["id"])
         self.counts.shared_tickets = [numbers for numbers in by_ticket.values() if len(numbers) > 1]
         return people
@@ -429,7 +399,7 @@ class _RowMerger:
             sa.update(study).values(
                 joined=max((row["id"] for row in people.values()), default=0),
                 seats=sum(not row["excluded"] for row in seated),
-                label=labels[0] if self.ours else labels[1],
+                label=labels[0] if self.ours and self.plan.keeps_ours else labels[1],
             )
         )
 
@@ -467,7 +437,7 @@ def _read_tickets(
     """Return a copy's tickets, each with its holder's identity instead of their number.
 
     If the copy's listeners are not kept, their panel ids go too. Invitations stay, since they have
-    been sent out, and so do the tickets of those who withdrew.
+    been sent out, and so do the tickets of `people` and of those who withdrew.
     """
     identities = {row["id"]: who for who, row in people.items()}
     rows = connection.execute(sa.select(tickets).order_by(*tickets.c["number", "code"])).mappings()
@@ -475,5 +445,8 @@ def _read_tickets(
         {name: row[name] for name in ("kind", "code", "number", "withdrawn")}
         | {"holder": identities.get(row["listener_id"])}
         for row in rows
-        if keeps_listeners or row["kind"] == INVITATIONS or row["withdrawn"]
+        if keeps_listeners
+        or row["kind"] == INVITATIONS
+        or row["withdrawn"]
+        or row["listener_id"] in identities
     ]

@@ -37,6 +37,9 @@ from .schema import (
 from .tickets import INVITATIONS
 
 INSERT_CELL = compiled_insert(cells)
+# The listeners who stay when their design is replaced, and the values that their rows then get.
+IS_OWED_PAY = (listeners.c.state == "dismissed") & (listeners.c.ticket != "")
+WITHOUT_DESIGN = {"route": "", "began_after": ""}
 _REVISION = CompiledStatement(sa.select(study.c.revision))
 
 
@@ -208,8 +211,7 @@ def save_designs(database: Database, parts: Sequence[DesignCopy], simulated: boo
                 "its design. Use `mos amend` to change it."
             )
         last_id = connection.scalar(sa.select(sa.func.max(stimuli.c.id))) or 0
-        is_owed_pay = (listeners.c.state == "dismissed") & (listeners.c.ticket != "")
-        kept = connection.scalars(sa.select(listeners.c.id).where(is_owed_pay)).all()
+        kept = connection.scalars(sa.select(listeners.c.id).where(IS_OWED_PAY)).all()
         clear_design(connection, kept)
         connection.execute(sa.insert(designs), [design_row(each) for each in parts])
         fresh = {
@@ -258,7 +260,7 @@ def clear_design(connection: sa.Connection, kept: Sequence[int] = ()) -> None:
         connection.execute(sa.delete(table))
     connection.execute(sa.delete(sessions).where(sessions.c.listener_id.not_in(kept)))
     connection.execute(sa.delete(listeners).where(listeners.c.id.not_in(kept)))
-    connection.execute(sa.update(listeners).values(route="", began_after=""))
+    connection.execute(sa.update(listeners).values(WITHOUT_DESIGN))
 
 
 def cell_rows(design: Design, turns: list[Turn]) -> list[dict[str, int]]:

@@ -11,11 +11,14 @@ import sqlalchemy as sa
 from mos_app.design.catalogue import Stimulus
 from mos_app.design.steps import SECOND_ATTEMPT
 
+from .compiled_statements import compiled_insert
 from .formats import BATCH
 from .schema import answers, steps
 from .session_state import ENDED
 
 Row = dict[str, Any]
+
+_INSERTS = {table: compiled_insert(table) for table in (steps, answers)}
 
 
 @dataclass(frozen=True)
@@ -68,18 +71,20 @@ def progress(listener: Row) -> tuple[object, ...]:
 
 
 def read_sessions(
-    connection: sa.Connection, people: Collection[Row], stimulus_ids: Mapping[int, int] | None
+    connection: sa.Connection, people: Collection[Row], stimulus_ids: Mapping[int, int]
 ) -> dict[str, StoredSession]:
     """Read these listeners' sessions by identity. `stimulus_ids` maps their clips to new ids."""
     given: dict[tuple[int, int], list[Row]] = defaultdict(list)
     planned: dict[int, list[StepRows]] = defaultdict(list)
     numbers = [each["id"] for each in people]
-    is_renamed = stimulus_ids and any(old != new for old, new in stimulus_ids.items())
+    is_renamed = any(old != new for old, new in stimulus_ids.items())
     for start in range(0, len(numbers), BATCH):
         for table in (answers, steps):
             query = sa.select(table).where(table.c.listener_id.in_(numbers[start : start + BATCH]))
-            for row in map(dict, connection.execute(query.order_by(*table.primary_key)).mappings()):
-                if stimulus_ids and is_renamed:
+            names = table.c.keys()
+            for values in connection.execute(query.order_by(*table.primary_key)).all():
+                row = dict(zip(names, values, strict=True))
+                if is_renamed:
                     _rename_stimuli(row, stimulus_ids)
                 own = given[row["listener_id"], row["position"]]
                 if table is answers:
@@ -97,6 +102,11 @@ def merged_session(
     Of two answers to one step the first counts, since the listener was then hearing it for the
     first time. If a scheduler chose different trials in the two copies, both are kept.
     """
+    for cleared, whole in ((one, other), (other, one)):
+        # They were screened out under a design that was replaced. That holds, unless they went on.
+        if not cleared.steps:
+            went_on = whole.listener["ratings"] or whole.listener["state"] in ENDED
+            return whole if whole.steps and went_on else cleared
     behind, ahead = sorted((one, other), key=StoredSession.rank)
     passed = {each.row["token"]: each for each in ahead.passed}
     for step in behind.passed:
@@ -145,8 +155,7 @@ def write_steps(connection: sa.Connection, sessions: Mapping[int, StoredSession]
         own = sa.delete(table).where(table.c.listener_id == sa.bindparam("number"))
         connection.execute(own, [{"number": number} for number in sessions])
     for table, new in rows.items():
-        if new:
-            connection.execute(sa.insert(table), new)
+        _INSERTS[table].run_each(connection, new)
 
 
 def _rename_stimuli(row: Row, ids: Mapping[int, int]) -> None:

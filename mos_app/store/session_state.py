@@ -29,7 +29,7 @@ _STATES = sa.select(
     *listeners.c["consented_at", "opened_at", "plan_mark"],
     sa.select(study.c.state).scalar_subquery(),
     sa.select(study.c.revision).scalar_subquery(),
-    listeners.c.dismissal,
+    *listeners.c["dismissal", "excluded"],
     *_STEP_COLUMNS,
     steps.c.fetched_at,
 ).order_by(steps.c.position)
@@ -129,6 +129,7 @@ class SessionState:
     revision: int  # of the study
     coming: list[ComingStep]
     dismissal: str = ""
+    is_excluded: bool = False  # Their seat was given away.
 
     @property
     def has_ended(self) -> bool:
@@ -166,7 +167,7 @@ def _read_state(
         for *_, kind, number, cell, plan, token, section, fetched in rows
         if token is not None
     ]
-    return SessionState(*rows[0][:10], coming, rows[0][10])  # type: ignore[call-arg]
+    return SessionState(*rows[0][:10], coming, rows[0][10], bool(rows[0][11]))  # type: ignore[call-arg]
 
 
 def read_history(database: Database, state: SessionState) -> History:

@@ -44,10 +44,12 @@ def merged_tickets(
             kept = merged.setdefault((row["kind"], row["code"]), dict(row))
             holders = [who for who in (kept["holder"], row["holder"]) if who]
             # Someone who began in both copies goes on with the session that got further.
-            kept["holder"] = max(
-                holders, key=lambda who: (progress(people[who]), who), default=None
-            )
+            kept["holder"] = max(holders, key=lambda who: _rank(people[who]), default=None)
     return _numbered(merged.values(), people)
+
+
+def _rank(session: Row) -> tuple[object, ...]:
+    return session["state"] != "dismissed", progress(session), session["identity"]
 
 
 def _row(kind: str, code: str, withdrawn: bool = False, holder: str | None = None) -> Row:

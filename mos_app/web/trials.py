@@ -202,7 +202,8 @@ def _state_of_cookie() -> SessionState:
 
 
 def _after_session(state: SessionState) -> None:
-    if state.state == "dismissed" or site().is_screened:
+    # By finishing, a session may come to count in place of the same person's other one.
+    if state.state == "dismissed" or state.is_excluded or site().is_screened:
         site().screening.add(state.listener)
     if state.state == "finished":
         site().interim_analyses.run_if_due()

@@ -6,10 +6,13 @@ python tests/bench/merging.py
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from mos_app import Study
+from mos_app.store.database import Database
 from support.studies import Running, make_study
 
 SYSTEMS = {"a": 0, "b": 10, "c": 20, "d": 30}
@@ -44,11 +47,26 @@ def measure(root, listeners):
     other = Running(root / "copy")
     for each in (one, other):
         add_listeners(each, listeners // 2)
+    locks, writing = [], Database.writing
+
+    @contextmanager
+    def timed_writing(database):
+        started = time.perf_counter()
+        with writing(database) as connection:
+            yield connection
+        if database.description == one.stored.database.description:
+            locks.append(time.perf_counter() - started)
+
+    def merge():
+        with patch.object(Database, "writing", timed_writing):
+            Study.restore_backup(root / "copy", one.folder)
+
     times = {
         "restore to a new folder": seconds(
             lambda: Study.restore_backup(root / "copy", root / "new")
         ),
-        "merge": seconds(lambda: Study.restore_backup(root / "copy", one.folder)),
+        "merge": seconds(merge),
+        "its longest write lock": max(locks),
         "merge again": seconds(lambda: Study.restore_backup(root / "copy", one.folder)),
         "erase": seconds(lambda: one.study.erase(1)),
     }

@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from mos_app.design.catalogue import Catalogue
-from mos_app.store.merging import MergePlan
+from mos_app.store.merge_plan import MergePlan
 from mos_app.study.stimuli.prepare import lengthened
 
 

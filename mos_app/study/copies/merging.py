@@ -14,7 +14,8 @@ from mos_app.io.terminal import typed
 from mos_app.store.copy import copy_database
 from mos_app.store.database import Database
 from mos_app.store.erasing import read_withdrawn
-from mos_app.store.merging import MergePlan, merge, plan_merge
+from mos_app.store.merge_plan import MergePlan, plan_merge
+from mos_app.store.merging import merge
 from mos_app.store.old_withdrawals import AmbiguousWithdrawal, Assumptions
 from mos_app.store.record import count_ratings, load_record
 from mos_app.study.folder.decisions_copy import DECISIONS_FOLDER

@@ -15,7 +15,8 @@ from mos_app.design.catalogue import PREPARED, Stimulus
 from mos_app.errors import UserError
 from mos_app.store.copy import copy_database
 from mos_app.store.database import Database
-from mos_app.store.merging import MergeCounts, MergePlan, merge, plan_merge
+from mos_app.store.merge_plan import MergePlan, plan_merge
+from mos_app.store.merging import MergeCounts, merge
 from mos_app.store.old_withdrawals import Assumptions
 from mos_app.store.record import Record, count_ratings, load_record
 from mos_app.store.sqlite_file import (
@@ -272,7 +273,7 @@ def _describe_merge(target: Path, gains: MergeCounts, amendments: int, ratings: 
     lines += [text.format(counted(count, noun)) for count, noun, text in sentences if count]
     return lines + [
         f"{joined([f'L{number:03d}' for number in numbers])} came with the same invitation or "
-        "panel id. They count as different listeners until you exclude all but one."
+        "panel id. Only one of these sessions counts, and the experimenter's page shows which."
         for numbers in gains.shared_tickets
     ]
 

@@ -23,6 +23,7 @@ from mos_app.importers.hints import Hints
 from mos_app.importers.item_attributes import read_items
 from mos_app.results.loaded_ratings import (
     BY_EXPERIMENTER,
+    REPEATED_SESSION,
     UNPROCESSED_NAME,
     LoadedRatings,
     Turnout,
@@ -35,7 +36,14 @@ from mos_app.results.sessions import Session
 from mos_app.results.stopping import Stopping
 from mos_app.sources.selection import twins_note
 from mos_app.sources.sentences import is_sentence_column, without_sentence
-from mos_app.store.collected import TYPED, Collected, collect, read_questionnaire, trials_given
+from mos_app.store.collected import (
+    TYPED,
+    Collected,
+    collect,
+    listener_name,
+    read_questionnaire,
+    trials_given,
+)
 from mos_app.store.decisions import ERASED
 from mos_app.store.identities import first_number
 from mos_app.store.interim_analyses import read_interim_analyses
@@ -81,7 +89,7 @@ def ratings_of_study(study: StoredStudy, collected: Collected, options: Options)
         )
     collected = collected.usable()
     ratings, respelled = with_accepted_spellings(collected.ratings, study)
-    people, twins = collected.listeners, _twin_items(study)
+    people, persons, twins = collected.listeners, collected.people, _twin_items(study)
     screening = study_screening(study, collected, options)
     screening, session = _across_sections(study, collected, screening, options)
     rated, several = _raters(ratings), len(design.questions) > 1
@@ -100,7 +108,7 @@ def ratings_of_study(study: StoredStudy, collected: Collected, options: Options)
     ratings = ratings.drop(columns=[name for name, has in has_column.items() if not has])
     ratings = ratings.drop(columns=TYPED, errors="ignore").assign(**marks)
     restored = people["listener"][people["decision"] == "restore"]
-    unfinished = people["state"].isin(["active", "abandoned"]) & people["listener"].isin(rated)
+    unfinished = persons["state"].isin(["active", "abandoned"]) & persons["listener"].isin(rated)
     first = people["consented_at"][people["listener"].isin(rated)].astype(float).min()
     gone = people[people["state"] == "withdrawn"]
     erased = int((gone["decision"] == ERASED).sum())
@@ -136,7 +144,7 @@ def ratings_of_study(study: StoredStudy, collected: Collected, options: Options)
             *_unscreened_notes(study, screening),
             *sentences.notes,
             *_edit_notes(study),
-            *_copy_notes(study, people[people["listener"].isin(rated)]),
+            *_copy_notes(study, collected, rated),
         ],
         items=_attribute_table(design, sentences.shared),
         design=design,
@@ -168,13 +176,13 @@ def ratings_of_study(study: StoredStudy, collected: Collected, options: Options)
             unfinished=int(unfinished.sum()),
             withdrawn=len(gone) - erased,
             erased=erased,
-            withheld=sum(count > 0 for count in collected.unfinished.withheld.values()),
-            dismissed=int((people["dismissal"] == "headphones").sum()),
-            turned_away=int((people["dismissal"] == "intake").sum()),
-            over_quota=int((people["dismissal"] == "quota").sum()),
-            unqualified=int((people["dismissal"] == "qualification").sum()),
+            withheld=int((persons["id"].map(collected.unfinished.withheld) > 0).sum()),
+            dismissed=int((persons["dismissal"] == "headphones").sum()),
+            turned_away=int((persons["dismissal"] == "intake").sum()),
+            over_quota=int((persons["dismissal"] == "quota").sum()),
+            unqualified=int((persons["dismissal"] == "qualification").sum()),
         ),
-        admission=admission_sentences(study, people),
+        admission=admission_sentences(study, persons),
     )
 
 
@@ -287,7 +295,8 @@ def study_rules(study: StoredStudy, options: Options) -> Sequence[str]:
 def exclusions(collected: Collected, screening: ScreeningResult) -> dict[str, str]:
     """Return whom to exclude and why. The experimenter's decisions overrule the screening.
 
-    Nothing overrules a dismissal, since that listener never took the paid part.
+    Nothing overrules a dismissal, since that listener never took the paid part. And only one
+    session of each person counts.
 
     What the experimenter typed is left out: it may name a person, and these reasons are published.
     """
@@ -297,6 +306,8 @@ def exclusions(collected: Collected, screening: ScreeningResult) -> dict[str, st
         if person.decision == "exclude":
             excluded[person.listener] = BY_EXPERIMENTER
     people = collected.listeners
+    is_repeated = people["id"].isin(list(collected.repeated)) & (people["decision"] != "exclude")
+    excluded |= dict.fromkeys(people["listener"][is_repeated], REPEATED_SESSION)
     for person in people[people["state"] == "dismissed"].itertuples():
         excluded[person.listener] = DISMISSALS[person.dismissal]
     return excluded
@@ -374,16 +385,16 @@ def _is_merged(people: pd.DataFrame) -> bool:
     return bool(is_renamed) or any(not earlier <= later for earlier, later in pairwise(known))
 
 
-def _copy_notes(study: StoredStudy, raters: pd.DataFrame) -> list[str]:
+def _copy_notes(study: StoredStudy, collected: Collected, rated: Collection[str]) -> list[str]:
     notes = []
     if study.pooled_copies:
         notes.append(f"{len(study.folders)} copies of the study were merged.")
-    counted = raters[(raters["ticket"] != "") & (raters["decision"] != "exclude")]
+    pairs = ([listener_name(n, study.record) for n in each] for each in collected.repeated.items())
     return notes + [
-        f"{joined(list(names))} came with the same invitation or panel id, in different copies of "
-        "the study. They count as different listeners until you exclude all but one."
-        for _, names in counted.groupby("ticket")["listener"]
-        if len(names) > 1
+        f"{repeat} does not count beside {kept}, who came with the same invitation or panel id in "
+        "another copy of the study."
+        for repeat, kept in pairs
+        if repeat in rated
     ]
 
 

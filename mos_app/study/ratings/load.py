@@ -178,17 +178,12 @@ def _of_study(
 def _panel_ids(study: "StoredStudy", collected: "Collected") -> dict[str, str]:
     """Return the panel id or invitation code that each listener came with."""
     from mos_app.design.settings import PANELS
-    from mos_app.store.collected import read_tickets
+    from mos_app.store.collected import codes_by_listener, read_tickets
     from mos_app.store.tickets import INVITATIONS
 
     kinds = (INVITATIONS, *PANELS)
     tickets = pd.concat(read_tickets(study.database, study.record, kind) for kind in kinds)
-    codes = dict(zip(tickets["listener"], tickets["code"], strict=True))
-    # Someone who began in two copies of the study has two names, and one mark of their ticket.
-    marks = collected.listeners.set_index("listener")["ticket"]
-    by_mark = {mark: codes[name] for name, mark in marks.items() if mark and name in codes}
-    found = {str(name): codes.get(name) or by_mark.get(mark) for name, mark in marks.items()}
-    return {name: code for name, code in found.items() if code}
+    return codes_by_listener(tickets, collected.listeners)
 
 
 def _completed(

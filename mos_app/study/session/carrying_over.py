@@ -19,7 +19,7 @@ from mos_app.design.pass_marks import MarkScale
 from mos_app.design.sections import qualifications
 from mos_app.errors import UserError
 from mos_app.io.terminal import say_once
-from mos_app.store.collected import read_tickets
+from mos_app.store.collected import codes_by_listener, read_tickets
 from mos_app.store.identities import first_number
 from mos_app.store.passes import EarlierStudy, Pass, revoke, save_passes, usable_codes
 from mos_app.store.qualifications import read_admissions, results_in
@@ -152,15 +152,13 @@ def _qualified(study: StoredStudy, only: Collection[int] | None = None) -> dict[
     """Return, by identity, those who passed every qualification and count in the results."""
     needed, judged = set(qualifications(study.record.designs)), verdicts(study, only)
     tickets = read_tickets(study.database, study.record, study.settings.recruiting).dropna()
-    codes = dict(zip(tickets["listener"], tickets["code"], strict=True))
+    codes = codes_by_listener(tickets, judged.collected.listeners)
     return {
         person.identity: _Qualified(person.listener, codes.get(person.listener, ""))
         for person in judged.collected.listeners.itertuples()
         if needed <= {each.section for each in results_in(person.qualifications) if each.passed}
         and person.id not in judged.excluded
         and person.id not in judged.withheld
-        # After a merge, one person may have two sessions, and their ticket leads to one of them.
-        and (person.listener in codes or not person.ticket)
     }
 
 

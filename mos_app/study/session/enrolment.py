@@ -213,6 +213,11 @@ class Enrolment:
             return
         # Seats are shared with running servers, so an unapplied screening rule may not move them.
         judged = verdicts(self.study.as_applied(), listeners)
+        if listeners is not None:
+            # One session of a person may have taken the place of another.
+            pairs = (set(each) for each in judged.collected.repeated.items())
+            if others := {n for each in pairs if each & {*listeners} for n in each} - {*listeners}:
+                judged = verdicts(self.study.as_applied(), [*listeners, *others])
         people = judged.collected.listeners
 
         def is_out(listener: int, state: str) -> bool:
@@ -234,12 +239,15 @@ class Enrolment:
     def restore(self, listener: int, reason: str) -> bool:
         """Undo the experimenter's exclusion of a listener. Returns whether they exist.
 
-        If the listener is out only because of the screening, or because they did not finish, this
-        overrules both.
+        If the listener is out only because of the screening, because they did not finish, or
+        because another session of theirs counts, this overrules that.
         """
         judged = verdicts(self.study, [listener])
         by_hand = (judged.collected.listeners["decision"] == "exclude").any()
-        overrules = (listener in judged.flagged or listener in judged.withheld) and not by_hand
+        repeated = judged.collected.repeated
+        overrules = listener in {*judged.flagged, *judged.withheld, *repeated} and not by_hand
+        if overrules and listener in repeated:  # That session may have been restored earlier.
+            decide(self.database, repeated[listener], None, reason)
         return self._decide(listener, "restore" if overrules else None, reason)
 
     def _follow(self, study: StoredStudy) -> None:

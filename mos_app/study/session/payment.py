@@ -135,5 +135,7 @@ def _sessions(study: StoredStudy, now: float) -> dict[str, list[_Session]]:
             )
         )
     for own in by_ticket.values():
-        own.sort(key=lambda each: (LISTS.index(each.list_name), -each.progress))
+        own.sort(
+            key=lambda each: (LISTS.index(each.list_name), -each.progress, bool(each.excluded))
+        )
     return {each.listener: own for own in by_ticket.values() for each in own}

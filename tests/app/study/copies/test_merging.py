@@ -11,6 +11,7 @@ import pytest
 
 from mos_app import Study
 from mos_app.results.options import Options
+from mos_app.store import merging
 from mos_app.store.collected import collect
 from mos_app.store.record import read_state
 from mos_app.store.schema import sign_ins
@@ -98,6 +99,35 @@ def test_a_listener_who_went_on_in_both_copies_keeps_each_first_answer(run, tmp_
     assert list(one.ratings["score"]) == [1, 1, 2, 2, 3, 3, 3]
     assert len(list(one.folder.glob("set-aside/*replaced*/ratings.sqlite"))) == 1
     assert len(one.listener(invite=code).take()) == 2
+
+
+def test_a_listener_carries_on_through_a_merge(run, database, tmp_path, monkeypatch):
+    for module in ("sqlite_file", "database"):
+        monkeypatch.setattr(f"mos_app.store.{module}.LOCK_WAIT_S", 0.05)
+    one = run(seconds=0.1, database=database)
+    live = one.listener()
+    live.take(1, lambda *_: [1])
+    other = run(one.study.backup(tmp_path / "copy").folder)
+    other.listener().take(choose=lambda *_: [5])
+    read_sessions, recount_heard, held = merging.read_sessions, merging.recount_heard, []
+
+    def answer_while_reading(connection, people, ids):
+        if any(each["id"] == 2 for each in people):
+            live.take(1, lambda *_: [2])
+            held.append(live.step())
+            live.listen(held[0])
+        return read_sessions(connection, people, ids)
+
+    def answer_in_the_lock(connection):
+        assert live.send(held[0], [3]).status_code == 503
+        recount_heard(connection)
+
+    monkeypatch.setattr(merging, "read_sessions", answer_while_reading)
+    monkeypatch.setattr(merging, "recount_heard", answer_in_the_lock)
+    Study.restore_backup(other.folder, one.folder)
+    assert live.send(held[0], [3]).status_code == 200
+    live.take(choose=lambda *_: [4])
+    assert list(one.ratings["score"]) == [1, 2, 3] + [4] * 6 + [5] * 9
 
 
 def test_an_old_backup_undoes_no_decision_even_if_the_database_is_lost(run, tmp_path):
