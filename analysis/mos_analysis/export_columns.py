@@ -12,6 +12,7 @@ from .errors import AnalysisError
 from .scales import Scale
 
 EXCLUDED, CONTROL, SCALE = "excluded", "control", "rating_scale"
+ALSO_NAMED = " = "  # joins the names that one person has in several pooled studies
 STUDY, LINEUP, LEFT_OUT, WORDING = "study", "lineup", "left_out", "wording"
 IDENTITY = "identity"  # of a listener, in every copy and export of their study
 REFERENCE_NAME = "reference_name"  # of the recordings that the systems were heard against
@@ -57,15 +58,19 @@ def marked(ratings: pd.DataFrame, role: str, mark: str) -> dict[str, str]:
 def with_studies_apart(ratings: pd.DataFrame) -> pd.DataFrame:
     """Keep apart the people who share a name, as every study and each of its copies has an L001.
 
-    Each then gets their study's name before their own and, if need be, their identity after it.
+    Each then gets their study's name before their own and, if need be, their identity after it. A
+    name that pooling has joined from several studies' names is one person, and stays.
     """
     if "listener" not in ratings:
         return ratings
     names = ratings["listener"].astype(str)
+    is_shared = names.isin([name for name in names.unique() if ALSO_NAMED in name]).to_numpy()
     for mark in (mark for mark in (STUDY, IDENTITY) if mark in ratings):
         labels = ratings[mark].fillna("").astype(str)
-        if labels.nunique() > 1 and (labels.groupby(names.to_numpy()).nunique() > 1).any():
-            names = labels + "/" + names if mark == STUDY else names + "/" + labels
+        own = labels[~is_shared]
+        if own.nunique() > 1 and (own.groupby(names.to_numpy()[~is_shared]).nunique() > 1).any():
+            apart = labels + "/" + names if mark == STUDY else names + "/" + labels
+            names = apart.mask(is_shared, names.to_numpy())
             ratings = ratings.assign(listener=names)
     return ratings
 

@@ -38,8 +38,8 @@ def with_distinct_listeners(reader: TableReader, table: pd.DataFrame) -> pd.Data
         # In an export, a listener's trial has one position, one item and one time.
         trials = reader.cells.loc[table.index, ["position", "response_ms"]]
         trials = trials.assign(listener=apart["listener"].to_numpy(), item=table["item"].to_numpy())
-        trials = trials[trials["position"] != ""].drop_duplicates()
-        twice = trials.duplicated(["listener", "position"])
+        trials = trials.assign(study=labels.get(STUDY, ""))[trials["position"] != ""]
+        twice = trials.drop_duplicates().duplicated(["listener", "position", "study"])
         if twice.any():
             raise reader.error(
                 "this listener has had a trial at that position before, so two people share the "

@@ -7,6 +7,7 @@ from pathlib import Path
 from mos_app.design.catalogue import PREPARED
 from mos_app.sources.uploaded import UPLOADS
 from mos_app.study.copies.backup import copy_settings, copy_uploads
+from mos_app.study.folder.erasing_files import listener_tables
 from mos_app.study.folder.home import make_home
 from mos_app.study.folder.settings_file import FILE_NAME
 from mos_app.study.study import Study
@@ -34,7 +35,7 @@ def duplicate(folder: Path, original: str) -> None:
     """Give a new study the audio and the settings of its neighbour `original`, but no listeners."""
     source = folder.parent / original
     _require_room_for(source, UPLOADS)
-    copy_uploads(source, folder)
+    copy_uploads(source, folder, without=listener_tables(source))  # No withdrawal would reach them.
     if (source / FILE_NAME).exists():
         copy_settings(source, folder, seed=secrets.randbelow(10**9))
     make_home(folder)

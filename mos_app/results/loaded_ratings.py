@@ -63,6 +63,7 @@ class LoadedRatings(Ratings):
     unprocessed_system: str = ""  # the rated system that is the unprocessed recording
     left_out_by_report: str = ""  # such as "the system noisy"
     parts: Sequence["LoadedRatings"] = ()  # the inputs, if several were pooled
+    shared_names: Mapping[str, str] = field(default_factory=dict)  # of a part. See `pooled_name`.
     anchoring: str = ""  # a sentence on the fixed anchor and reference that its studies share
     factors: Sequence[str] = ()  # the columns that --by named, which an export has too
 
@@ -82,14 +83,27 @@ class LoadedRatings(Ratings):
     admission: Sequence[str] = ()  # sentences on intake rules, quotas and qualifications
     amendments: pd.DataFrame = field(default_factory=pd.DataFrame)
     stopping: Stopping | None = None
-    audio: Mapping[tuple[str, str], str] = field(default_factory=dict)  # digests by system, item
+    # Digests by system and item. The reference that listeners heard has the system "".
+    audio: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    # By system and item, the reason in `left_out` for audio that an amendment replaced or dropped.
+    superseded: Mapping[tuple[str, str], str] = field(default_factory=dict)
     costs: Mapping[str, Cost] = field(default_factory=dict)  # by system
     withdrawn: Mapping[str, str] = field(default_factory=dict)  # listeners' names by identity
     panel_ids: Mapping[str, str] = field(default_factory=dict)  # by listener, and never exported
+    # By listener, what other studies know the same person by. It is never exported.
+    persons: Mapping[str, str] = field(default_factory=dict)
     withheld: Collection[str] = ()  # the listeners who must be in no table
     session_lengths: Collection[int] = ()  # in scored trials, if amendments made them differ
     respelled: int = 0  # the typed answers that gained from the review of spellings
     is_merged: bool = False  # It was merged from copies that ran side by side.
+
+    def pooled_name(self, listener: str) -> str:
+        """Return the name that a listener of this part has in the pool.
+
+        It keeps the parts' listeners apart, unless they are known to be the same person.
+        """
+        own = listener if self.has_worker_ids else f"{self.title}/{listener}"
+        return self.shared_names.get(listener, own)
 
     def with_items(self, table: pd.DataFrame, path: Path) -> Self:
         """Add the attributes of an items table that was read from `path`.

@@ -1,4 +1,7 @@
-"""Counts each listener once where pooled inputs overlap, as a study and its exports do."""
+"""Counts each listener once where pooled inputs overlap.
+
+A study and its exports share sessions, and two studies may share the people who took them.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -7,7 +10,7 @@ from itertools import combinations
 
 import pandas as pd
 
-from mos_analysis.export_columns import IDENTITY, STUDY
+from mos_analysis.export_columns import ALSO_NAMED, IDENTITY, LEFT_OUT, STUDY
 from mos_analysis.phrases import counted
 from mos_app.errors import UserError
 from mos_app.store.identities import among_the_withdrawn
@@ -16,6 +19,8 @@ from .loaded_ratings import BY_EXPERIMENTER, REPEATED_SESSION, LoadedRatings
 
 # Two lists of ratings are the same if they agree in these columns.
 COMPARED = ["item", "system", "score"]
+
+Sessions = set[tuple[str, str]]  # of one input, each by its study's label and its listener
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,10 @@ class _Session:
     listener: str
     identity: str  # exports of release 0.2.0 have none
     ratings: list[list[object]]
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.study, self.listener
 
     def is_same_person(self, other: "_Session") -> bool:
         if self.identity and other.identity:
@@ -50,18 +59,18 @@ def with_each_listener_once(parts: list[LoadedRatings]) -> list[LoadedRatings]:
         return len(session.ratings), part.design is not None, len(part.table), str(part.source)
 
     kept: dict[object, list[_Session]] = defaultdict(list)
-    repeated: dict[int, set[str]] = defaultdict(set)
+    repeated: dict[int, Sessions] = defaultdict(set)
     verdicts = [dict(part.exclusions) for part in parts]
     for session in sorted(sessions, key=rank, reverse=True):
-        if session.listener in withdrawn[session.input_number]:
+        if session.key in withdrawn[session.input_number]:
             continue
-        keys = [(session.study, session.listener), *filter(None, [session.identity])]
+        keys = [session.key, *filter(None, [session.identity])]
         earlier = (each for key in keys for each in kept[key])
         if (fullest := next(filter(session.is_same_person, earlier), None)) is None:
             for key in keys:
                 kept[key].append(session)
             continue
-        repeated[session.input_number].add(session.listener)
+        repeated[session.input_number].add(session.key)
         # An export may be older than the experimenter's decision or a merge, which the study knows.
         own = parts[session.input_number].exclusions.get(session.listener)
         if own in (BY_EXPERIMENTER, REPEATED_SESSION) and parts[session.input_number].design:
@@ -70,6 +79,9 @@ def with_each_listener_once(parts: list[LoadedRatings]) -> list[LoadedRatings]:
         _without(replace(part, exclusions=verdicts[number]), repeated[number], withdrawn[number])
         for number, part in enumerate(parts)
     ]
+    for study in (part for part in parts if part.superseded):
+        for export, rest in zip(parts, remaining, strict=True):
+            _refuse_superseded_audio(study, export, rest.counted)
     if not (rated := [part for part in remaining if not part.table.empty]):
         raise UserError("Every listener of these inputs has withdrawn.")
     unused = [
@@ -80,6 +92,27 @@ def with_each_listener_once(parts: list[LoadedRatings]) -> list[LoadedRatings]:
     return [replace(rated[0], notes=[*rated[0].notes, *unused]), *rated[1:]]
 
 
+def with_shared_names(parts: list[LoadedRatings]) -> list[LoadedRatings]:
+    """Give one name to the sessions that a person has in several studies.
+
+    A session that is excluded keeps its own name, since each study's screening holds only for it.
+    So do all sessions if scores come from tracks, of which a listener can have one for each system.
+    """
+    if any(part.outcome.observation_columns for part in parts):
+        return parts
+    sessions: dict[str, list[tuple[int, str]]] = defaultdict(list)
+    for number, part in enumerate(parts):
+        for listener in part.counted["listener"].unique() if part.persons else ():
+            if listener in part.persons and listener not in part.exclusions:
+                sessions[part.persons[listener]].append((number, listener))
+    names: dict[int, dict[str, str]] = defaultdict(dict)
+    for own in (each for each in sessions.values() if len(each) > 1):
+        name = ALSO_NAMED.join(sorted(parts[number].pooled_name(who) for number, who in own))
+        for number, listener in own:
+            names[number][listener] = name
+    return [replace(part, shared_names=names[number]) for number, part in enumerate(parts)]
+
+
 def _sessions(number: int, part: LoadedRatings) -> Iterator[_Session]:
     for (study, listener), rows in (
         part.table.groupby([STUDY, "listener"]) if STUDY in part.table else ()
@@ -88,9 +121,9 @@ def _sessions(number: int, part: LoadedRatings) -> Iterator[_Session]:
         yield _Session(number, study, listener, identity, rows[COMPARED].to_numpy().tolist())
 
 
-def _withdrawn(parts: list[LoadedRatings], sessions: list[_Session]) -> dict[int, set[str]]:
+def _withdrawn(parts: list[LoadedRatings], sessions: list[_Session]) -> dict[int, Sessions]:
     """Find in each input the listeners who have withdrawn from a study among the other inputs."""
-    gone: dict[int, set[str]] = defaultdict(set)
+    gone: dict[int, Sessions] = defaultdict(set)
     for number, part in enumerate(parts):
         own = [each for each in sessions if each.input_number == number]
         # An export of release 0.2.0 has no identities, so its listeners are matched by name. It
@@ -103,16 +136,12 @@ def _withdrawn(parts: list[LoadedRatings], sessions: list[_Session]) -> dict[int
             theirs = [each for each in sessions if each.input_number == other]
             identities = [each.identity for each in theirs if each.identity]
             departed = among_the_withdrawn(identities, part.withdrawn, everyone)
-            gone[other] |= {each.listener for each in theirs if each.identity in departed}
-            gone[other] |= {
-                each.listener
-                for each in theirs
-                if not each.identity and (each.study, each.listener) in names
-            }
+            gone[other] |= {each.key for each in theirs if each.identity in departed}
+            gone[other] |= {each.key for each in theirs if not each.identity} & names
     return gone
 
 
-def _without(part: LoadedRatings, repeated: set[str], withdrawn: set[str]) -> LoadedRatings:
+def _without(part: LoadedRatings, repeated: Sessions, withdrawn: Sessions) -> LoadedRatings:
     notes, out = list(part.notes), repeated | withdrawn
     if repeated:
         notes.append(f"Another input has {counted(len(repeated), 'listener')} too, who count once.")
@@ -120,12 +149,36 @@ def _without(part: LoadedRatings, repeated: set[str], withdrawn: set[str]) -> Lo
         notes.append(
             f"The file has {counted(len(withdrawn), 'listener')} who withdrew, and do not count."
         )
+    if not out:
+        return part
+    table = part.table[~pd.MultiIndex.from_frame(part.table[[STUDY, "listener"]]).isin(out)]
+    gone = {listener for _, listener in out}.difference(table["listener"].unique())
     return replace(
         part,
-        table=part.table[~part.table["listener"].isin(out)],
-        exclusions={who: why for who, why in part.exclusions.items() if who not in out},
+        table=table,
+        exclusions={who: why for who, why in part.exclusions.items() if who not in gone},
         notes=notes,
     )
+
+
+def _refuse_superseded_audio(
+    study: LoadedRatings, export: LoadedRatings, added: pd.DataFrame
+) -> None:
+    """Refuse ratings that an export adds to its study, if a later amendment may have voided them."""
+    if export.design or STUDY not in added:
+        return
+    added = added[added[STUDY].isin(study.table[STUDY].unique())]
+    sides = (added[[side, "item"]] for side in study.outcome.system_columns)
+    rated = {(system, item) for side in sides for system, item in side.drop_duplicates().to_numpy()}
+    known = set(export.table[LEFT_OUT].unique())
+    for system, item in sorted(rated & study.superseded.keys()):
+        why, digest = study.superseded[system, item], study.audio.get((system, item))
+        if why not in known and not (digest and digest == export.audio.get((system, item))):
+            raise UserError(
+                f"{export.source} adds ratings of {system}/{item} to {study.source}, where that "
+                f"audio was {why}. They may be of the old audio. Leave it out with --without-item "
+                "or --without-system, or give the folder of an export from after that amendment."
+            )
 
 
 def _refuse_repeated_files(parts: list[LoadedRatings]) -> None:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from mos_analysis.export_columns import LINEUP, STUDY, scale_text
 from mos_analysis.outcomes import Outcome
-from mos_analysis.phrases import listing
+from mos_analysis.phrases import counted, listing
 from mos_analysis.screening import ScreeningResult
 from mos_analysis.shared_sentences import NOT_GIVEN, SENTENCE
 from mos_app.design.question_wording import only_respelled
@@ -20,7 +20,7 @@ from mos_app.sources.costs import Cost
 from .anchoring import Renaming, shared_anchor
 from .loaded_ratings import UNPROCESSED_NAME, LoadedRatings, Turnout, named_outcome
 from .objective import usable_scores
-from .overlap import with_each_listener_once
+from .overlap import with_each_listener_once, with_shared_names
 from .pooled_sentences import pooled_sentences
 from .source_names import short_names
 
@@ -47,6 +47,7 @@ def pooled(inputs: Sequence[LoadedRatings]) -> LoadedRatings:
     parts = _with_items_apart(list(map(_renamed, parts, renamings)))
     if len(parts) == 1:
         return replace(parts[0], title=inputs[names.index(parts[0].title)].title, inputs=read)
+    parts = with_shared_names(parts)
     known = [part for part in parts if part.method]
     applied = list(dict.fromkeys(rule for part in parts for rule in part.screening.applied))
     given = pd.concat(map(_labelled, parts), ignore_index=True)
@@ -67,9 +68,9 @@ def pooled(inputs: Sequence[LoadedRatings]) -> LoadedRatings:
                 for r, why in p.screening.not_applied.items()
                 if r not in applied
             },
-            {_prefix(p) + who: why for p in parts for who, why in p.screening.flagged.items()},
+            {p.pooled_name(who): why for p in parts for who, why in p.screening.flagged.items()},
         ),
-        exclusions={_prefix(p) + who: why for p in parts for who, why in p.exclusions.items()},
+        exclusions={p.pooled_name(who): why for p in parts for who, why in p.exclusions.items()},
         simulated=parts[0].simulated,
         synthetic_audio=any(part.synthetic_audio for part in parts),
         notes=[
@@ -128,18 +129,33 @@ def _outcomes(parts: list[LoadedRatings]) -> dict[str, Outcome]:
 
 
 def _listener_attributes(parts: list[LoadedRatings]) -> pd.DataFrame | None:
+    """Join the listeners' attributes, without any that one person's sessions disagree about."""
     tables = [
-        part.listeners.assign(listener=_prefix(part) + part.listeners["listener"])
+        part.listeners.assign(listener=part.listeners["listener"].map(part.pooled_name))
         for part in parts
         if part.listeners is not None
     ]
-    return pd.concat(tables, ignore_index=True).drop_duplicates("listener") if tables else None
+    if not tables:
+        return None
+    by_listener = pd.concat(tables, ignore_index=True).groupby("listener", sort=False)
+    return by_listener.first().where(by_listener.nunique() <= 1).reset_index()
 
 
 def _require_alike(one: LoadedRatings, other: LoadedRatings) -> None:
     if difference := _difference(one, other):
         raise UserError(
             f"{one.source} and {other.source} cannot be pooled: {difference}. Report each by "
+            "itself."
+        )
+    names = {one.reference_name, other.reference_name} - {""}
+    is_same_audio = any(not system for (system, _), _ in one.audio.items() & other.audio.items())
+    if UNPROCESSED_NAME in names and len(names) > 1 and not is_same_audio:
+        (name,) = names - {UNPROCESSED_NAME}
+        raise UserError(
+            f"{one.source} and {other.source} cannot be pooled: one compared the systems with "
+            f"{UNPROCESSED_NAME}, and the other with the reference ({name}). If that is "
+            "unprocessed too, name it as `unprocessed` in its study.toml, or write "
+            f"“{UNPROCESSED_NAME}” in its file's column reference_name. Otherwise, report each by "
             "itself."
         )
 
@@ -182,18 +198,25 @@ def _with_items_apart(parts: list[LoadedRatings]) -> list[LoadedRatings]:
     for (_, one), (number, other) in combinations(enumerate(parts), 2):
         differing: dict[str, dict[str, bool]] = defaultdict(dict)
         for system, item in sorted(one.audio.keys() & other.audio.keys()):
-            differing[item][system] = one.audio[system, item] != other.audio[system, item]
+            differs = one.audio[system, item] != other.audio[system, item]
+            # A shared reference does not make one item of two sets of other audio.
+            if system or (differs and _scores_against_reference(one)):
+                differing[item][system] = differs
         for item, by_system in differing.items():
             if all(by_system.values()):
                 apart[number].add(item)
             elif systems := [name for name, differs in by_system.items() if differs]:
+                clip = f"{systems[0]}/{item}" if systems[0] else f"The reference of {item}"
                 raise UserError(
-                    f"{systems[0]}/{item} is not the same audio in {one.source} and "
-                    f"{other.source}, "
+                    f"{clip} is not the same audio in {one.source} and {other.source}, "
                     "so their ratings are of different things. Leave it out with --without-system "
                     "or --without-item."
                 )
     return [_set_apart(part, items) for part, items in zip(parts, apart, strict=True)]
+
+
+def _scores_against_reference(part: LoadedRatings) -> bool:
+    return part.method is not None and "{reference}" in part.method.score_meaning
 
 
 def _set_apart(part: LoadedRatings, items: set[str]) -> LoadedRatings:
@@ -226,17 +249,13 @@ def _renamed(part: LoadedRatings, renaming: Renaming) -> LoadedRatings:
     )
 
 
-def _prefix(part: LoadedRatings) -> str:
-    """Return the prefix that keeps an input's listeners apart. Worker ids need none."""
-    return "" if part.has_worker_ids else f"{part.title}/"
-
-
 def _labelled(part: LoadedRatings) -> pd.DataFrame:
     given = part.table
     study = given.get(STUDY, CROWD if part.has_worker_ids else part.title)
+    names = {who: part.pooled_name(who) for who in given["listener"].unique()}
     lineup = given.get(LINEUP, pd.Series(1, given.index)).astype(str)
     return given.assign(
-        listener=_prefix(part) + given["listener"],
+        listener=given["listener"].map(names),
         **{STUDY: study, LINEUP: f"{part.title}/" + lineup},
     )
 
@@ -280,17 +299,16 @@ def _notes(parts: list[LoadedRatings]) -> list[str]:
         )
     if sum(part.has_worker_ids for part in parts) > 1:
         notes.append("A worker who is in several of the files counts as one listener.")
+    if shared := {name for part in parts for name in part.shared_names.values()}:
+        notes.append(
+            f"{counted(len(shared), 'listener')} took part in several of the studies. Each counts "
+            "as one listener."
+        )
     designs = [part.design for part in parts if part.design]
     if len({(each.experiment.level, each.level_dbov) for each in designs}) > 1:
         notes.append("The pooled studies played at different levels.")
     if len({each.channels for each in designs}) > 1:
         notes.append("Some of the pooled studies played in stereo, and some in mono.")
-    references = {part.reference_name for part in parts} - {""}
-    if UNPROCESSED_NAME in references and len(references) > 1:
-        notes.append(
-            "Only some of the pooled tests say that they compared with the unprocessed recording. "
-            "If the others played clean speech, report them apart: their scores cannot be mixed."
-        )
     unscored = [part.title for part in parts if part.scores is None]
     if unscored and len(unscored) < len(parts):
         notes.append(f"The objective scores do not cover {listing(unscored)}.")

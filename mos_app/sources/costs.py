@@ -7,9 +7,10 @@ that it lists, so they cannot outlive it, whoever replaces or copies the files.
 import json
 import math
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from mos_app.io.files import sha256
 from mos_app.io.terminal import say_once
@@ -37,6 +38,18 @@ class Cost:
         figures = (self.rtf or 0, self.look_ahead_ms or 0)
         if not all(each >= 0 for each in figures) or self.rtf == math.inf:
             raise ValueError("A figure is negative or no number.")
+
+    @classmethod
+    def from_values(cls, values: Mapping[str, Any]) -> "Cost":
+        """Return the cost that `to_values` gave these values for."""
+        rtf, ahead = (
+            None if values[k] is None else float(values[k]) for k in ("rtf", "look_ahead_ms")
+        )
+        return cls(rtf, ahead, str(values["measured_by"]), str(values["note"]))
+
+    def to_values(self) -> dict[str, Any]:
+        """Return the fields for JSON, which has no infinite number."""
+        return asdict(self) | ({"look_ahead_ms": "inf"} if self.look_ahead_ms == math.inf else {})
 
     @property
     def processor(self) -> str:
@@ -70,9 +83,7 @@ class CostRecord:
 
     def to_json(self) -> str:
         """Return the text of the file."""
-        values = asdict(self.cost)
-        if self.cost.look_ahead_ms == math.inf:
-            values["look_ahead_ms"] = "inf"  # JSON has no such number.
+        values = self.cost.to_values()
         return json.dumps({"format": FORMAT, **values, "outputs": sorted(self.outputs)}, indent=1)
 
     @classmethod
@@ -84,11 +95,7 @@ class CostRecord:
             values = json.loads(path.read_bytes())
             if values["format"] != FORMAT:
                 raise ValueError
-            rtf, ahead = (
-                None if values[k] is None else float(values[k]) for k in ("rtf", "look_ahead_ms")
-            )
-            cost = Cost(rtf, ahead, str(values["measured_by"]), str(values["note"]))
-            return cls(cost, frozenset(values["outputs"]))
+            return cls(Cost.from_values(values), frozenset(values["outputs"]))
         except (OSError, ValueError, TypeError, KeyError, OverflowError, RecursionError):
             say_once(
                 f"{path} is damaged or from a newer mos-app, so its figures are left out. Delete "

@@ -103,6 +103,17 @@ def usable_codes(
         }
 
 
+def earlier_identities(database: Database) -> dict[str, str]:
+    """Map the mark of each ticket that ever had a pass to its holder's earlier identity."""
+    with database.reading() as connection:
+        secret = connection.execute(sa.select(study.c.secret)).scalar_one()
+        given = [(each.value, each.subject) for each in _read(connection, "pass") if each.value]
+    return {
+        ticket if _is_mark(ticket) else ticket_mark(secret, ticket): subject.partition("/")[2]
+        for ticket, subject in given
+    }
+
+
 def _held(connection: sa.Connection, name: str) -> dict[str, str]:
     current = _latest(connection, "pass", decisions.c.subject.startswith(f"{name}/"))
     return {who.partition("/")[2]: each.value for who, each in current.items() if each.value}

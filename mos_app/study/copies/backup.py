@@ -1,7 +1,7 @@
 """Writes copies of a study: a backup with its ratings, or its settings alone for a rehearsal."""
 
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -71,10 +71,18 @@ def copy_settings(folder: Path, target: Path, **changes: str | int | None) -> No
     write_whole(target / FILE_NAME, settings_text_with(folder, values, of_sections))
 
 
-def copy_uploads(folder: Path, target: Path) -> None:
-    """Copy the files that came through a lab's pages, of which the server has no other copy."""
+def copy_uploads(folder: Path, target: Path, without: Collection[str] = ()) -> None:
+    """Copy the files that came through a lab's pages, of which the server has no other copy.
+
+    `without` are the paths below the uploads of files to leave out.
+    """
+    left_out = {folder / UPLOADS / path for path in without}
+
+    def ignored(parent: str, names: list[str]) -> list[str]:
+        return [name for name in names if Path(parent, name) in left_out]
+
     if (folder / UPLOADS / UPLOADED_MARK).exists():
-        shutil.copytree(folder / UPLOADS, target / UPLOADS, dirs_exist_ok=True)
+        shutil.copytree(folder / UPLOADS, target / UPLOADS, ignore=ignored, dirs_exist_ok=True)
 
 
 def settings_text_with(folder: Path, values: Values, of_sections: Mapping[str, Values]) -> str:

@@ -86,6 +86,12 @@ def note_listener_table(folder: Path, study_names: Iterable[str], table: str) ->
         write_whole(path, json.dumps(sorted({table, *_tables_listed_in(path)})))
 
 
+def listener_tables(folder: Path) -> set[str]:
+    """Return the uploads in `folder` that are known to describe listeners."""
+    marks = (folder / LISTENER_TABLES).glob("[!.]*")
+    return {table for mark in marks for table in _tables_listed_in(mark)}
+
+
 def erase_from_lab(folder: Path, study_name: str) -> None:
     """Delete the pooled reports and the uploaded tables that have listeners of this study.
 

@@ -9,7 +9,7 @@ import json
 import wave
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -23,6 +23,7 @@ from mos_app.io.audio.bare_wav import HEADER_BYTES
 from mos_app.methods import Question, method_named
 from mos_app.results.export_files import EXPORT_DESIGN
 from mos_app.results.loaded_ratings import Turnout
+from mos_app.sources.costs import Cost
 from mos_app.study.stimuli.prepare import LONGEST_CLIP_S
 
 FORMAT = 1
@@ -65,6 +66,19 @@ class PublicSettings(Strict):
     max_listeners: Positive | None  # only as part of a stopping rule
 
 
+class PublishedCost(Strict):
+    """The fields of a `Cost`, in a form that JSON can hold."""
+
+    rtf: Annotated[float, Field(ge=0)] | None
+    look_ahead_ms: Annotated[float, Field(ge=0)] | Literal["inf"] | None
+    measured_by: str
+    note: str
+
+    @property
+    def cost(self) -> Cost:
+        return Cost.from_values(dict(self))
+
+
 class PublishedTest(Strict):
     """A test as its last listeners got it. Most fields are those of a `Design`."""
 
@@ -90,6 +104,7 @@ class PublishedTest(Strict):
     clips: list[Clip]
     unprocessed_system: str = ""  # the system that is the unprocessed recording, if one is rated
     own_trials: list[OwnTrial] = []  # with no paths, and with the digests of the exported clips
+    costs: dict[str, PublishedCost] = {}  # by system
 
     @model_validator(mode="after")
     def _has_every_clip(self) -> Self:
@@ -139,8 +154,9 @@ class PublishedTest(Strict):
     def as_json(self) -> str:
         """Return the text of design.json, with a checksum that shows any later change."""
         values = self.model_dump(mode="json", exclude={"experiment": {"seed"}})
-        if not self.unprocessed_system:  # Earlier releases can then read the file.
-            del values["unprocessed_system"]
+        for name in ("unprocessed_system", "costs"):
+            if not values[name]:  # Earlier releases can then read the file.
+                del values[name]
         stamped = {"mos_export_format": FORMAT, "checksum": checksum(values), **values}
         return json.dumps(stamped, ensure_ascii=False, indent=1) + "\n"
 

@@ -30,14 +30,24 @@ def kept_costs(folder: Path, design: Design) -> dict[str, Cost]:
     costs = {}
     for system, sources in by_system.items():
         digests = [each.digest for each in sources if each.item in design.items]
-        prefix = f"cost-{key_of(system)[:16]}"
         record = record_beside(Path(normalised(folder.resolve() / each.path)) for each in sources)
         if record and cost_for(digests, [record]):
-            path = folder / SAVED_SCORES / f"{prefix}-{key_of(sorted(record.outputs))[:16]}.json"
-            with suppress(OSError):  # The study may be read-only.
-                if CostRecord.read(path) != record:
-                    write_whole(path, record.to_json())
-        kept = map(CostRecord.read, sorted((folder / SAVED_SCORES).glob(f"{prefix}-*.json")))
+            keep_cost(folder, system, record)
+        kept = map(
+            CostRecord.read, sorted((folder / SAVED_SCORES).glob(f"{_prefix(system)}-*.json"))
+        )
         if cost := cost_for(digests, [record, *kept]):
             costs[system] = cost
     return costs
+
+
+def keep_cost(folder: Path, system: str, record: CostRecord) -> None:
+    """Copy a system's figures into a study, unless that is read-only."""
+    path = folder / SAVED_SCORES / f"{_prefix(system)}-{key_of(sorted(record.outputs))[:16]}.json"
+    with suppress(OSError):
+        if CostRecord.read(path) != record:
+            write_whole(path, record.to_json())
+
+
+def _prefix(system: str) -> str:
+    return f"cost-{key_of(system)[:16]}"

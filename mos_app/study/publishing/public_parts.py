@@ -20,7 +20,7 @@ from mos_app.design.own_trials import OwnTrial
 from mos_app.io.terminal import say_once
 from mos_app.results.loaded_ratings import UNPROCESSED_NAME, LoadedRatings
 from mos_app.store.identities import is_from_old_format
-from mos_app.study.folder.export_description import Clip, PublishedTest
+from mos_app.study.folder.export_description import Clip, PublishedCost, PublishedTest
 from mos_app.study.folder.stored_study import StoredStudy
 from mos_app.study.folder.unprocessed_audio import rated_unprocessed
 
@@ -146,6 +146,7 @@ def public_test(
         unprocessed_system=rated_unprocessed(study),
         ratings_digest=ratings_digest,
         turnout=loaded.turnout,
+        costs={name: PublishedCost(**cost.to_values()) for name, cost in loaded.costs.items()},
         clips=[_clip(each, paths[each.id]) for each in study.record.catalogue.by_name.values()],
         own_trials=[_own_trial(each, study) for each in design.own_trials],
     )

@@ -16,6 +16,7 @@ from mos_app.io.tables.formats import to_csv
 from mos_app.io.terminal import say, tracked
 from mos_app.results.export_files import EXPORT_DESIGN, exported_sections
 from mos_app.results.loaded_ratings import UNPROCESSED_NAME
+from mos_app.sources.costs import CostRecord
 from mos_app.study.folder.export_description import Clip, PublishedTest, read_clip, read_description
 from mos_app.study.folder.home import make_home
 from mos_app.study.folder.new_study import Draft, SectionsDraft, as_toml, whole_draft
@@ -27,6 +28,7 @@ from mos_app.study.folder.repeated_design import (
     repeated_test,
 )
 from mos_app.study.folder.settings_file import FILE_NAME, checked_settings
+from mos_app.study.folder.system_costs import keep_cost
 
 from .export import item_tables
 from .file_names import safe_name
@@ -81,6 +83,10 @@ def write_repeated_study(
         shutil.rmtree(folder if is_new else copy, ignore_errors=True)
         raise
     make_home(folder)
+    for test in tests.values():
+        for system, each in test.costs.items():
+            outputs = frozenset(clip.digest for clip in test.clips if clip.system == system)
+            keep_cost(folder, system, CostRecord(each.cost, outputs))
     if not chosen.get("consent"):
         say(f"An export has no consent text, so the usual one is shown. Set your own in {path}.")
     if REMOVED in path.read_text(encoding="utf-8"):

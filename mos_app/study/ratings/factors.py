@@ -228,10 +228,10 @@ def _listener_keys(loaded: LoadedRatings) -> ListenerKeys:
         if listener in everyone:
             panel_ids[code].add(listener)
     for part in loaded.parts:
-        prefix = "" if part.has_worker_ids else f"{part.title}/"
         for ours, theirs in zip((names, panel_ids), _listener_keys(part), strict=True):
             for key, listeners in theirs.items():
-                ours[key] |= {prefix + each for each in listeners} & everyone
+                ours[key] |= set(map(part.pooled_name, listeners)) & everyone
+        names |= {f"{part.title}/{own}": {name} for own, name in part.shared_names.items()}
     names |= {listener: {listener} for listener in everyone}
     return ListenerKeys(
         *({key: who for key, who in each.items() if who} for each in (names, panel_ids))

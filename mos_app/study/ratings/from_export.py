@@ -16,7 +16,7 @@ from mos_app.study.folder.export_description import read_description, read_insid
 
 
 def with_export(loaded: LoadedRatings, export: Path) -> LoadedRatings:
-    """Add the title, turnout, items' attributes and the digests by which pooling knows audio."""
+    """Add the title, turnout, costs, items' attributes and the digests by which pooling works."""
     test = read_description(export)
     if text_digest(read_inside(export, EXPORT_RATINGS)) != test.ratings_digest:
         raise UserError(
@@ -38,10 +38,12 @@ def with_export(loaded: LoadedRatings, export: Path) -> LoadedRatings:
         source=export,
         items=items,
         turnout=test.turnout,
+        unprocessed_system=test.unprocessed_system,
+        costs={system: each.cost for system, each in test.costs.items()},
         audio={
             (each.system, each.item): each.source_digest
             for each in test.clips
-            if each.role == "system" and each.source_digest
+            if each.role in ("system", "reference") and each.source_digest
         },
     )
 

@@ -165,8 +165,14 @@ def ratings_of_study(study: StoredStudy, collected: Collected, options: Options)
         wordings={name if several else "": _wordings(design, name) for name in design.questions},
         audio={
             (each.system, each.item): each.source_digest
-            for each in study.record.catalogue.by_role["system"]
+            for role in ("system", "reference")
+            for each in study.record.catalogue.by_role[role]
             if each.source_digest
+        },
+        superseded={
+            (each.system, each.item): each.withdrawn
+            for each in study.record.catalogue.by_id.values()
+            if each.withdrawn
         },
         costs=kept_costs(study.folder, design),
         amendments=_amendments(

@@ -166,6 +166,8 @@ def _of_study(
         loaded = with_listener_attributes(loaded, study)
         if with_ids or options.listeners:
             loaded = replace(loaded, panel_ids=_panel_ids(study, collected))
+        if options.is_pooled:
+            loaded = replace(loaded, persons=_persons(study, collected))
         if not options.items:
             loaded = with_items_table(loaded, study)
         if loaded.items is not None:
@@ -184,6 +186,23 @@ def _panel_ids(study: "StoredStudy", collected: "Collected") -> dict[str, str]:
     kinds = (INVITATIONS, *PANELS)
     tickets = pd.concat(read_tickets(study.database, study.record, kind) for kind in kinds)
     return codes_by_listener(tickets, collected.listeners)
+
+
+def _persons(study: "StoredStudy", collected: "Collected") -> dict[str, str]:
+    """Return, by listener, something that the same person has in other studies too.
+
+    That is their panel id, or else their identity in the study that they were carried over from.
+    An id of digits alone is not used, since services such as SONA number people anew in each study.
+    """
+    from mos_app.design.settings import PANELS
+    from mos_app.store.collected import codes_by_listener, read_tickets
+    from mos_app.store.passes import earlier_identities
+
+    people, earlier = collected.listeners, earlier_identities(study.database)
+    found = {row.listener: earlier.get(row.ticket, row.identity) for row in people.itertuples()}
+    tickets = pd.concat(read_tickets(study.database, study.record, kind) for kind in PANELS)
+    ids = codes_by_listener(tickets, people)
+    return found | {listener: id_ for listener, id_ in ids.items() if not id_.isdigit()}
 
 
 def _completed(

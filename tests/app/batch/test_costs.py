@@ -115,7 +115,10 @@ def test_a_study_keeps_the_figures_of_the_audio_that_it_plays(run, tmp_path):
         replace_file(folder, name, "hiddenitem1")
         put_figures(folder.parent / name, Cost(9.0, 9.0, OURS.measured_by))
     mos("backup", folder, "--out", tmp_path / "backup")
-    for source in (folder, tmp_path / "backup"):
+    mos("export", folder, "--out", tmp_path / "export")
+    mos("init", tmp_path / "again", "--from", tmp_path / "export")
+    run(tmp_path / "again").listener().take()
+    for source in (folder, *(tmp_path / name for name in ("backup", "export", "again"))):
         report = mos_app.report(source, objective=False)
         assert report.tables()["costs"].set_index("system")["rtf"].to_dict() == {
             "ours": 0.0123,

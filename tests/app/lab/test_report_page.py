@@ -189,7 +189,7 @@ def test_a_withdrawal_while_the_report_is_made_leaves_nothing(rated, monkeypatch
     assert "out of date" in page.text("#state") and not kept_ratings(ours.folder)
 
 
-def test_a_withdrawal_deletes_the_uploaded_table_of_listeners(rated, owner):
+def test_a_withdrawal_deletes_the_uploaded_table_of_listeners(lab, rated, owner):
     page, running = rated(listeners=4)
     people = "listener,town\n" + "".join(f"L00{n},secrettown{n % 2}\n" for n in range(1, 5))
     page.upload({"people.csv": people, "noises.csv": NOISES})
@@ -197,8 +197,10 @@ def test_a_withdrawal_deletes_the_uploaded_table_of_listeners(rated, owner):
     owner.post(at(page.study, "backups"))
     finished(page.study)
     assert len(files_holding(running.folder, "secrettown")) >= 2
+    key = owner.post(at(page.study, "duplicate"), name="Second").location.split("/")[-2]
+    assert list(finished(lab._studies.with_key(key)).folder.rglob("noises.csv"))
     running.study.erase("L001")
-    assert not files_holding(running.folder, "secrettown")
+    assert not files_holding(running.folder.parent, "secrettown")
     assert "noises.csv" in page.load().text("#tables") and "people.csv" not in page.text("#tables")
 
 

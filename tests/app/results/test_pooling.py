@@ -58,6 +58,40 @@ def test_listeners_of_two_studies_stay_different_people_however_they_are_joined(
     assert "two people share the name" in refused("report", pasted, "--out", tmp_path / "out")
 
 
+@pytest.mark.slow
+def test_one_panel_id_in_two_studies_is_one_listener(run, tmp_path):
+    asked = {"name": "device", "question": "Which?", "choices": ["phone", "laptop"]}
+    panel = {"recruiting": "panel", "id_parameter": "id", "completion_code": "DONE"}
+    studies = [run(**panel, seconds=0.1, seed=seed, intake=[asked]) for seed in (1, 2)]
+    for number, running in enumerate(studies, start=1):
+        for id_ in ("ann", "bob", "cy", "17", f"only{number}"):
+            listener = running.listener(id=id_)
+            listener.take(1, lambda *_, choice=number if id_ == "ann" else 1: [choice])
+            listener.take()
+    studies[1].study.exclude("L003", "A reason")
+    folders = [each.folder for each in studies]
+    results = results_of(folders, Options(), objective=False)
+    assert "2 listeners took part in several of the studies" in " ".join(results.ratings.notes)
+
+    # The reference is one table that names the people. "17" may be two of them.
+    people = {"L001": "ann", "L002": "bob", "L003": "cy"}
+    tables = [each.study.ratings().query("excluded == ''") for each in studies]
+    named = pd.concat(
+        table[["item", "system", "score"]].assign(
+            listener=table["listener"].map(people).fillna(f"{n}" + table["listener"]), lineup=n
+        )
+        for n, table in enumerate(tables)
+    )
+    mos("report", *folders, "--by", "device", "--out", tmp_path / "out")
+    again = results_of(tmp_path / "out/ratings.csv", Options())
+    columns = ["listeners", "difference", "ci_low", "p"]
+    for found in (results, again):
+        assert set(found.overall.pairs["listeners"]) == {7}
+        pd.testing.assert_frame_equal(found.overall.pairs[columns], analyse(named).pairs[columns])
+    overlapping = results_of([folders[0], tmp_path / "out/ratings.csv"], Options(), False)
+    assert len(overlapping.ratings.table) == len(results.ratings.table)
+
+
 def test_copies_of_an_unused_study_are_different_studies(run, tmp_path):
     one = run()
     one.study.close()
@@ -100,6 +134,25 @@ def test_nothing_counts_twice_and_simulated_ratings_stay_apart(run, tmp_path):
     assert "adds no rating" in mos("report", running.folder, export, *out)
     simulated = saved(tmp_path / "simulated.csv", [3, 3], "ab", 0)
     assert "simulated" in refused("report", running.folder, simulated, *out)
+
+
+@pytest.mark.slow
+def test_an_earlier_export_cannot_bring_back_ratings_of_replaced_audio(run, tmp_path):
+    running = rated(run, 1, seconds=0.1)
+    copy = run(running.study.backup(tmp_path / "copy").folder)
+    copy.listener().take()
+    copy.study.ratings().to_csv(export := tmp_path / "export.csv", index=False)
+    replace_file(running.folder, "secretbeta", "hiddenitem0", seconds=0.1)
+    running.study.amend("It was cut off")
+    inputs = [running.folder, export]
+    with pytest.raises(UserError, match=r"secretbeta/hiddenitem0 to .* replaced in amendment 1"):
+        results_of(inputs, Options(), objective=False)
+    without = results_of(inputs, Options(without_items=["hiddenitem0"]), False)
+    assert len(without.ratings.counted) == 12
+    mos("restore", running.folder, "--to", copy.folder)
+    copy.listener().take()
+    copy.study.ratings().to_csv(export, index=False)
+    assert len(results_of(inputs, Options(), objective=False).ratings.counted) == 8 + 8 + 9
 
 
 def test_one_name_for_different_audio_is_noticed(run):

@@ -232,6 +232,21 @@ def test_a_ccr_study_with_a_noisy_reference_keeps_its_ratings_either_way(tmp_pat
     assert "unprocessed" in set(report.objective.systems["system"])
 
 
+def test_comparisons_with_different_references_are_not_pooled(tmp_path):
+    for name, role, audio in (("clean", "reference", "clean"), ("noisy", "reference", "air")):
+        rated(tmp_path, f"{name}-ccr", method="ccr", **{role: audio})
+    study, _ = rated(tmp_path, "input-ccr", method="ccr", unprocessed="air")
+    study.ratings().to_csv("input.csv", index=False)
+    study.export("export")
+    for other in ("input-ccr", "export", "input.csv"):
+        with pytest.raises(UserError, match=r"the other with the reference \(clean\)"):
+            mos_app.read_ratings(["clean-ccr", other])
+    with pytest.raises(UserError, match="The reference of i1 is not the same audio"):
+        mos_app.read_ratings(["clean-ccr", "noisy-ccr"])
+    for other in ("input-ccr", "export"):
+        assert mos_app.read_ratings(["noisy-ccr", other]).table["item"].nunique() == 3
+
+
 def test_naming_other_audio_as_unprocessed_does_not_relabel_the_ratings(tmp_path):
     study, _ = rated(tmp_path, method="ccr", reference="clean")
     edit(study.folder, unprocessed="../air")

@@ -3,7 +3,7 @@
 import pytest
 from click.testing import CliRunner
 
-from mos_app import Study, UserError
+from mos_app import Study, UserError, read_ratings
 from mos_app.cli.study_commands import invite
 from mos_app.reporting.methods_text import design_sentences
 from mos_app.results.options import Options
@@ -101,6 +101,16 @@ def test_invitations_stay_the_same_and_follow_the_earlier_study(run, earlier):
     assert links() == {"pid-ann": reissued}
     later.study.erase(1)
     assert links() == {}
+
+
+@pytest.mark.slow
+def test_someone_who_was_carried_over_is_one_listener_in_a_pool(run):
+    earlier, later = (run(**QUALIFYING, recruiting="invitations") for _ in range(2))
+    took(earlier, 4, invite=code_in(earlier.study.invite()[0]))
+    (link,) = later.study.invite_qualified(earlier.folder).table["link"]
+    took(later, 0, invite=code_in(link)), took(later, 4, invite=code_in(later.study.invite()[0]))
+    pooled = read_ratings([earlier.folder, later.folder], section="paid").table
+    assert sorted(pooled["listener"].value_counts()) == [3, 6]
 
 
 def test_the_passes_hold_when_the_earlier_study_has_moved(run, earlier, capsys):
