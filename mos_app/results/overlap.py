@@ -164,7 +164,7 @@ def _without(part: LoadedRatings, repeated: Sessions, withdrawn: Sessions) -> Lo
 def _refuse_superseded_audio(
     study: LoadedRatings, export: LoadedRatings, added: pd.DataFrame
 ) -> None:
-    """Refuse ratings that an export adds to its study, if a later amendment may have voided them."""
+    """Refuse ratings that an export adds to its study, if an amendment may have voided them."""
     if export.design or STUDY not in added:
         return
     added = added[added[STUDY].isin(study.table[STUDY].unique())]

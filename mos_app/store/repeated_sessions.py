@@ -32,8 +32,8 @@ def repeated_sessions_in(connection: sa.Connection, withheld: Collection[int]) -
     def rank(session: sa.Row) -> tuple[object, ...]:
         return (
             session.decision == "exclude",
+            session.state == "dismissed",  # Not even the experimenter can make that count.
             session.decision != "restore",
-            session.state == "dismissed",
             session.id in withheld,
             (0, 0) if session.state == "finished" else (1, -session.ratings),
             session.consented_at,

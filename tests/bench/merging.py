@@ -1,4 +1,4 @@
-"""How long it takes to back up, restore, merge and erase, in a small study and in a large one.
+"""The CPU time to back up, restore, merge and erase, in a small study and in a large one.
 
 python tests/bench/merging.py
 """
@@ -35,9 +35,9 @@ def add_listeners(running, count):
 
 
 def seconds(action):
-    started = time.perf_counter()
+    started = time.process_time()
     action()
-    return time.perf_counter() - started
+    return time.process_time() - started
 
 
 def measure(root, listeners):
@@ -51,11 +51,11 @@ def measure(root, listeners):
 
     @contextmanager
     def timed_writing(database):
-        started = time.perf_counter()
+        started = time.process_time()
         with writing(database) as connection:
             yield connection
         if database.description == one.stored.database.description:
-            locks.append(time.perf_counter() - started)
+            locks.append(time.process_time() - started)
 
     def merge():
         with patch.object(Database, "writing", timed_writing):
