@@ -12,6 +12,7 @@ from .whole_study import (
     NamedSection,
     Section,
     Settings,
+    code_mistake,
     lacking_reference,
 )
 
@@ -37,5 +38,6 @@ __all__ = [
     "Table",
     "Text",
     "Wording",
+    "code_mistake",
     "lacking_reference",
 ]

@@ -221,28 +221,6 @@ class Settings(Inputs, Serving, Experiment):
                 )
         return self
 
-    @model_validator(mode="after")
-    def _codes_differ(self) -> Self:
-        done, out = (
-            (code or "").strip().casefold()
-            for code in (self.completion_code, self.screened_out_code)
-        )
-        if out and out == done:
-            raise SettingError(
-                "screened_out_code must differ from completion_code, or whoever is screened out "
-                "could claim the pay for the whole test. Change or remove it",
-                "screened_out_code",
-                in_form="This must differ from the completion code, which earns the whole pay.",
-            )
-        parts = re.split(r"[/?&=#]", unquote(self.return_url or "").casefold())[3:]
-        if out and (out in parts or (done and done in parts and "{code}" in parts)):
-            raise SettingError(
-                "return_url spells out a code, which the wrong listeners would then get. Write "
-                "{code} in its place",
-                "return_url",
-            )
-        return self
-
     def __repr__(self) -> str:
         """Name the title and the method. The rest is long, and may hold a database's password."""
         return f"<Settings of {self.title[:60]!r}: method {self.method}>"
@@ -283,6 +261,32 @@ class Settings(Inputs, Serving, Experiment):
     def serving(self) -> Serving:
         """The other settings that affect listeners."""
         return Serving(**{name: getattr(self, name) for name in Serving.model_fields})
+
+
+def code_mistake(settings: Settings) -> SettingError | None:
+    """Say why the wrong listeners would get a code, if they would.
+
+    This is no rule of `Settings`, since studies that were stored with such codes must still open.
+    """
+    done, out = (
+        (code or "").strip().casefold()
+        for code in (settings.completion_code, settings.screened_out_code)
+    )
+    if out and out == done:
+        return SettingError(
+            "screened_out_code must differ from completion_code, or whoever is screened out "
+            "could claim the pay for the whole test. Change or remove it",
+            "screened_out_code",
+            in_form="This must differ from the completion code, which earns the whole pay.",
+        )
+    parts = re.split(r"[/?&=#]", unquote(settings.return_url or "").casefold())[3:]
+    if out and (out in parts or (done and done in parts and "{code}" in parts)):
+        return SettingError(
+            "return_url spells out a code, which the wrong listeners would then get. Write "
+            "{code} in its place",
+            "return_url",
+        )
+    return None
 
 
 def _check_anchors(method: Method, count: int) -> None:

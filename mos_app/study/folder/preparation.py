@@ -9,7 +9,8 @@ from mos_app.design.design import Design
 from mos_app.design.item_order import with_balanced_order
 from mos_app.design.languages import translated
 from mos_app.design.merging import DesignCopy
-from mos_app.design.settings import Settings
+from mos_app.design.settings import Settings, code_mistake
+from mos_app.errors import UserError
 from mos_app.store.database import Database
 from mos_app.store.record import Record, load_record, save_designs
 from mos_app.study.stimuli.prepare import prepare
@@ -20,6 +21,7 @@ from .own_clips import checked_own_trials
 from .own_database import require_original
 from .repeated_design import repeated_test
 from .section_checks import naming_section, require_reachable_mark, require_unheard_sentences
+from .settings_file import FILE_NAME
 from .study_transcripts import study_transcripts
 from .system_costs import kept_costs
 
@@ -44,6 +46,8 @@ def prepare_anew(
     listeners who had begun it must start again, unless `save_designs` keeps them as screened out.
     `simulated` marks a study that is prepared for the first time as one with simulated listeners.
     """
+    if mistake := code_mistake(settings):
+        raise UserError(f"{folder / FILE_NAME}: {mistake}")
     if before:
         require_original(folder, settings)
         simulated = before.simulated

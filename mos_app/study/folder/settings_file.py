@@ -21,6 +21,7 @@ from mos_app.design.settings import (
     Settings,
     Table,
     Wording,
+    code_mistake,
 )
 from mos_app.errors import UserError
 from mos_app.io.files import read_text
@@ -76,7 +77,7 @@ def load_settings(folder: Path) -> Settings:
 def parse_settings(text: str, path: Path) -> Settings:
     """Parse and check the text of a study.toml. `path` is used only in error messages."""
     try:
-        return checked_settings(tomllib.loads(text), path)
+        return checked_settings(tomllib.loads(text), path, is_new=False)
     except tomllib.TOMLDecodeError as error:
         raise UserError(
             f"{path} is not valid TOML: {error}. Put text in straight quotes, and write paths "
@@ -84,17 +85,22 @@ def parse_settings(text: str, path: Path) -> Settings:
         ) from None
 
 
-def checked_settings(values: Mapping[str, Any], path: Path) -> Settings:
+def checked_settings(values: Mapping[str, Any], path: Path, *, is_new: bool = True) -> Settings:
     """Validate these values as settings. Raises one UserError that lists the mistakes."""
-    settings, mistakes = validated(values)
+    settings, mistakes = validated(values, is_new=is_new)
     if settings is None:
         problems = dict.fromkeys(each.message for each in mistakes)
         raise UserError("\n".join(f"{path}: {problem}" for problem in problems))
     return settings
 
 
-def validated(values: Mapping[str, Any]) -> tuple[Settings | None, list[Mistake]]:
-    """Return these values as settings, or else None and the mistakes."""
+def validated(
+    values: Mapping[str, Any], *, is_new: bool = True
+) -> tuple[Settings | None, list[Mistake]]:
+    """Return these values as settings, or else None and the mistakes.
+
+    Unless they are new, they may be of a study from an earlier release, which had fewer rules.
+    """
     # The model cannot refuse this, since it also holds the whole settings of each section.
     if values.get("pass_mark") is not None:
         in_form = "Only a section can have a pass mark. Remove it here."
@@ -106,6 +112,8 @@ def validated(values: Mapping[str, Any]) -> tuple[Settings | None, list[Mistake]
     if unknown := [name for name in settings.words if name not in {*WORDS, *RETIRED_WORDS}]:
         message = _unknown_setting(["words", unknown[0]], WORDS)
         return None, [Mistake(("words", unknown[0]), message, message)]
+    if is_new and (rule := code_mistake(settings)):
+        return None, [Mistake(rule.path, str(rule), rule.in_form or str(rule), is_of_rule=True)]
     return settings, []
 
 

@@ -5,8 +5,8 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from mos_app import UserError
-from support.studies import downloaded
+from mos_app import Study, UserError
+from support.studies import downloaded, edit
 
 
 def query_of(address):
@@ -105,6 +105,17 @@ CODES = {"completion_code": "DONE", "screened_out_code": "OUT"}
 def test_a_panel_that_could_not_pay_is_refused(run, settings, message):
     with pytest.raises(UserError, match=message):
         run(items=1, **{"recruiting": "panel", "id_parameter": "id"} | settings)
+
+
+def test_equal_codes_stop_a_study_before_its_first_rating_but_never_after(run):
+    running = run(items=1, recruiting="prolific", **CODES)
+    edit(running.folder, screened_out_code="DONE", bits=24)
+    with pytest.raises(UserError, match="must differ from completion"):
+        Study.open(running.folder).app()
+    edit(running.folder, bits=16)
+    running.listener(PROLIFIC_PID="one").take()
+    with Study.open(running.folder) as stored:
+        assert stored.app() and len(stored.ratings()) == 3
 
 
 def test_a_withdrawn_id_cannot_start_again(run, database):
