@@ -1,10 +1,8 @@
 from .api.demo_study import demo as demo
-from .api.enhancing import DetectedLabels as DetectedLabels
+from .api.detecting import DetectedLabels as DetectedLabels
+from .api.detecting import detect as detect
 from .api.enhancing import EnhancedAudio as EnhancedAudio
-from .api.enhancing import TrainedModel as TrainedModel
-from .api.enhancing import detect as detect
 from .api.enhancing import enhance as enhance
-from .api.enhancing import train as train
 from .api.item_figure import figure as figure
 from .api.mixing import MixedAudio as MixedAudio
 from .api.mixing import mix as mix
@@ -16,6 +14,8 @@ from .api.samples_page import samples as samples
 from .api.scoring import ScoredAudio as ScoredAudio
 from .api.scoring import score as score
 from .api.study import Study as Study
+from .api.training import TrainedModel as TrainedModel
+from .api.training import train as train
 from .api.version import __version__ as __version__
 from .design.settings import Settings as Settings
 from .errors import UserError as UserError

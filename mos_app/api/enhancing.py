@@ -1,35 +1,18 @@
-"""Enhancement of recordings: the calls behind `mos enhance`, `mos train` and `mos detect`."""
+"""Enhancement of recordings: the call behind `mos enhance`."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from mos_analysis.phrases import counted
-from mos_app.batch.detect import Label, label_recordings
 from mos_app.batch.enhance import EnhancedFile, enhance_recordings
-from mos_app.batch.recordings import RecordingSet
 from mos_app.batch.systems import build_systems
-from mos_app.batch.train import fine_tune_model, train_model
-from mos_app.errors import UserError
 from mos_app.sources.costs import Cost
-from mos_app.sources.location import Location, StrPath
-from mos_app.sources.resolve import find_items
-from mos_enhancers import LiveModel, Model
-from mos_enhancers.live.fine_tuning import STEPS
-from mos_enhancers.models import COMPONENTS
+from mos_app.sources.location import StrPath
 
-from .arguments import (
-    Paths,
-    locations,
-    named_texts,
-    optional_location,
-    output_file,
-    output_folder,
-    plain,
-    public_call,
-)
-from .ranges import require_in_range
+from .arguments import Paths, named_texts, output_folder, plain, public_call
+from .recordings import recording_set
 from .tabular_result import TabularResult
 
 if TYPE_CHECKING:  # The commands do not need pandas, which takes a while to import.
@@ -103,81 +86,6 @@ class EnhancedAudio(TabularResult):
     def _summary(self) -> str:
         systems, files = counted(len(self.systems), "system"), counted(self.made, "file")
         return f"{systems} in {self.folder}; {files} made, {self.reused:,} up to date"
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class TrainedModel:
-    """The model that `train` fitted.
-
-    Attributes
-    ----------
-    model : mos_enhancers.Model or mos_enhancers.LiveModel
-        The model itself, which `mos_enhancers.enhance` takes.
-    path : pathlib.Path or None
-        Its file, if one was written, which `enhance` takes in ``models``.
-    """
-
-    model: Model | LiveModel
-    path: Path | None
-
-    @property
-    def components(self) -> int:
-        """The number of mixture components, which is below the request if speech was short.
-
-        It is 0 for fusion-live, which is no mixture.
-        """
-        return len(self.model.mixture.weights) if isinstance(self.model, Model) else 0
-
-    @property
-    def description(self) -> str:
-        """The method, and the size of a mixture."""
-        size = f" with {self.components} components" if self.components else ""
-        return f"{self.model.method}{size}"
-
-    def __repr__(self) -> str:
-        """Return the model's method, size and file."""
-        path = f" in {self.path}" if self.path else ""
-        return f"<TrainedModel: {self.description}{path}>"
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class DetectedLabels(TabularResult):
-    """The stretches of speech, or the teeth clacks, that `detect` found.
-
-    Attributes
-    ----------
-    items : list of str
-        The items that were examined. One whose label file you have edited is not among them.
-    folder : pathlib.Path or None
-        The folder of label files, if any were written.
-    """
-
-    items: list[str]
-    folder: Path | None
-    _labels: dict[str, list[Label]]
-
-    @property
-    def labels(self) -> "pd.DataFrame":
-        """One row for each stretch: ``item``, ``start_s``, ``end_s`` and ``label``."""
-        import pandas as pd
-
-        rows = [(item, *label) for item, labels in self._labels.items() for label in labels]
-        return pd.DataFrame(rows, columns=["item", "start_s", "end_s", "label"])
-
-    def tables(self) -> "dict[str, pd.DataFrame]":
-        """Return the labels as a table.
-
-        Returns
-        -------
-        dict of str to pandas.DataFrame
-            The table ``"labels"``.
-        """
-        return {"labels": self.labels}
-
-    def _summary(self) -> str:
-        labels = counted(sum(map(len, self._labels.values())), "label")
-        folder = f" in {self.folder}" if self.folder else ""
-        return f"{labels} for {counted(len(self.items), 'item')}{folder}"
 
 
 @public_call
@@ -271,142 +179,6 @@ def enhance(
     made = sum(file.made for file in files)
     folders = {system.name: folder / system.name for system in systems}
     return EnhancedAudio(folder, folders, made, len(files) - made, files, costs)
-
-
-@public_call
-def train(
-    air: StrPath,
-    bone: StrPath | None = None,
-    *,
-    method: Literal["algonquin", "splice", "fusion-live"],
-    out: StrPath | None = None,
-    components: int | None = None,
-    noise: StrPath | Iterable[StrPath] = (),
-    steps: int | None = None,
-    seed: int | None = None,
-    air_channel: int | None = None,
-    bone_channel: int | None = None,
-) -> TrainedModel:
-    """Train an enhancer on clean air and bone recordings.
-
-    Algonquin and SPLICE fit a model of one speaker. fusion-live is fine-tuned from its shipped
-    weights, which needs the extra train.
-
-    Parameters
-    ----------
-    air : str or path
-        The air microphone's recordings: a folder, a pattern, a table of files or a ``wav.scp``.
-    bone : str or path, optional
-        The bone sensor's recordings, under the same item names.
-    method : {"algonquin", "splice", "fusion-live"}
-        The enhancer that the model is for.
-    out : str or path, optional
-        The file to write the model to, which `enhance` needs. By default, no file is written.
-    components : int, default 512
-        The number of mixture components, up to 4096. The default needs 102 s of speech, and less
-        speech gives fewer components.
-    noise : str, path or list, optional
-        For fusion-live, files or folders of the noise that you expect. Synthetic noise and the
-        recordings' own voices are always used.
-    steps : int, default 1000
-        For fusion-live, the number of training steps.
-    seed : int, default 0
-        For fusion-live, the random seed.
-    air_channel, bone_channel : int, optional
-        The channel of each file that holds that signal, as for `enhance`.
-
-    Returns
-    -------
-    TrainedModel
-        The model and the path of its file.
-
-    Raises
-    ------
-    UserError
-        If there is no bone channel or too little speech, or `out` would replace a file that this
-        call did not write.
-
-    Examples
-    --------
-    >>> from importlib.resources import files
-    >>> import mos_app
-    >>> clean = files("mos_data") / "speech" / "synthetic-female-*.flac"  # synthetic speech
-    >>> pairs = mos_app.mix(clean, simulate_bone=True, out="pairs")
-    >>> mos_app.train(pairs.air, pairs.bone, method="splice", components=8, out="speaker.model")
-    <TrainedModel: splice with 8 components in speaker.model>
-    """
-    require_in_range(components=components, steps=steps, seed=seed)
-    recordings, path = recording_set(air, bone, air_channel, bone_channel), output_file(out)
-    noises = [file for each in locations(noise) for file in find_items(each).values()]
-    if method != LiveModel.method:
-        if noises or steps is not None or seed is not None:
-            raise UserError(f"`noise`, `steps` and `seed` are for fusion-live, not for {method}.")
-        return TrainedModel(train_model(recordings, method, components or COMPONENTS, path), path)
-    if components is not None:
-        raise UserError("`components` is for algonquin and splice, not for fusion-live.")
-    return TrainedModel(fine_tune_model(recordings, noises, steps or STEPS, seed or 0, path), path)
-
-
-@public_call
-def detect(
-    air: StrPath,
-    bone: StrPath | None = None,
-    *,
-    detector: Literal["likelihood-ratio", "bone-energy", "clacks"] = "likelihood-ratio",
-    out: StrPath | None = None,
-    air_channel: int | None = None,
-    bone_channel: int | None = None,
-) -> DetectedLabels:
-    """Find when the wearer speaks, or when their teeth clack, in air and bone recordings.
-
-    Parameters
-    ----------
-    air : str or path
-        The air microphone's recordings: a folder, a pattern, a table of files or a ``wav.scp``.
-    bone : str or path, optional
-        The bone sensor's recordings, under the same item names.
-    detector : {"likelihood-ratio", "bone-energy", "clacks"}, default "likelihood-ratio"
-        The first two find speech, and the last finds teeth clacks.
-    out : str or path, optional
-        A folder for one Audacity label file per recording. A file that you have edited is kept, and
-        its item is skipped. By default, no files are written.
-    air_channel, bone_channel : int, optional
-        The channel of each file that holds that signal, as for `enhance`.
-
-    Returns
-    -------
-    DetectedLabels
-        The start and end of each stretch, in the table ``labels``.
-
-    Raises
-    ------
-    UserError
-        If there is no usable bone channel, or a label file would replace a file that this call did
-        not write.
-
-    Examples
-    --------
-    >>> from importlib.resources import files
-    >>> import mos_app
-    >>> speech = files("mos_data") / "speech"  # synthetic speech
-    >>> clean, talker = speech / "*-male-1.flac", speech / "synthetic-female-2.flac"
-    >>> mixed = mos_app.mix(clean, talker, snr=5, simulate_bone=True, out="set")
-    >>> found = mos_app.detect(mixed.air, mixed.bone, detector="bone-energy")
-    >>> list(found.labels.columns)
-    ['item', 'start_s', 'end_s', 'label']
-    """
-    recordings = recording_set(air, bone, air_channel, bone_channel)
-    folder = None if out is None else output_folder(out)
-    labels = label_recordings(recordings, detector, folder)
-    return DetectedLabels(list(labels), folder, labels)
-
-
-def recording_set(
-    air: StrPath, bone: StrPath | None, air_channel: int | None, bone_channel: int | None
-) -> RecordingSet:
-    """Check and combine the arguments that say where the air and bone signals are."""
-    require_in_range(air_channel=air_channel, bone_channel=bone_channel)
-    return RecordingSet(Location.parse(air), optional_location(bone), air_channel, bone_channel)
 
 
 def _named(

@@ -9,7 +9,7 @@ from mos_app.reporting.item_figure import draw_item
 from mos_app.sources.location import StrPath
 
 from .arguments import Paths, locations, output_file, public_call
-from .enhancing import recording_set
+from .recordings import recording_set
 
 
 @public_call

@@ -20,8 +20,8 @@ from mos_app.io.audio.codecs import Codec
 from mos_app.sources.location import StrPath
 
 from .arguments import locations, output_folder, public_call
-from .enhancing import recording_set
 from .ranges import require_in_range
+from .recordings import recording_set
 from .tabular_result import TabularResult
 
 USUAL_CLACKS = 0.1
