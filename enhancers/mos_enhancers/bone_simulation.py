@@ -7,9 +7,10 @@ with the shape of the spectrum.
 """
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 from scipy.ndimage import gaussian_filter1d
-from scipy.signal import butter, coherence, sosfilt
+from scipy.signal import butter, sosfilt
 
 from .errors import EnhancerError
 from .stft import Stft, power
@@ -26,9 +27,7 @@ EAR_RIPPLE, EAR_SWING = 0.25, 0.5  # the sizes of its fixed and moving parts, in
 
 def air_bone_coherence(air: np.ndarray, bone: np.ndarray, rate: int) -> float:
     """Return the mean magnitude-squared coherence over 100-2000 Hz, in 32 ms windows."""
-    frequencies, values = coherence(air, bone, rate, nperseg=round(0.032 * rate))
-    low, high = VOICED_BAND_HZ
-    return float(values[(frequencies >= low) & (frequencies <= high)].mean())
+    return _coherence(_welch_frames(air, rate), _welch_frames(bone, rate))
 
 
 def simulate_bone(
@@ -150,6 +149,23 @@ def simulate_in_ear(
     return ear
 
 
+def _welch_frames(signal: np.ndarray, rate: int) -> np.ndarray:
+    """Return the voiced band of the frames that `scipy.signal.coherence` would average.
+
+    That function transforms them one by one, which takes ten times as long.
+    """
+    size = round(0.032 * rate)
+    frames = sliding_window_view(signal, size)[:: size - size // 2]
+    hz, (low, high) = fft.rfftfreq(size, 1 / rate), VOICED_BAND_HZ
+    windowed = (frames - frames.mean(axis=1, keepdims=True)) * np.hanning(size + 1)[:-1]
+    return fft.rfft(windowed)[:, (hz >= low) & (hz <= high)]
+
+
+def _coherence(air: np.ndarray, bone: np.ndarray) -> float:
+    shared = power((air.conj() * bone).sum(axis=0))
+    return float(np.mean(shared / power(air).sum(axis=0) / power(bone).sum(axis=0)))
+
+
 def _at_unit_power(speech: np.ndarray, rate: int) -> np.ndarray:
     if len(speech) < 0.1 * rate or not np.any(speech):
         raise EnhancerError("the speech is silent or shorter than 0.1 s; give a longer utterance")
@@ -190,12 +206,13 @@ def _conducted(speech: np.ndarray, rate: int, rng: np.random.Generator) -> np.nd
     # Voices differ in how much their spectrum moves, so bisect for the depth of phase modulation
     # that gives a real sensor's coherence.
     low, high = 0.0, 12.0
+    phase, in_air = shape @ phase_curves, _welch_frames(speech, rate)
     spectrum = np.zeros_like(spectrum)
     for _ in range(7):
         depth = (low + high) / 2
-        spectrum[:, band] = shaped * np.exp(1j * depth * (shape @ phase_curves))
+        spectrum[:, band] = shaped * np.exp(1j * depth * phase)
         bone = stft.synthesise(spectrum, len(speech))
-        if air_bone_coherence(speech, bone, rate) > REAL_COHERENCE:
+        if _coherence(in_air, _welch_frames(bone, rate)) > REAL_COHERENCE:
             low = depth
         else:
             high = depth
