@@ -7,6 +7,7 @@ left in, it is taken for speech, and methods that use the bone's waveform play i
 import numpy as np
 from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d
 
+from .sensor_rate import BLOCK
 from .stft import Stft, power
 
 BAND_HZ = (1000.0, 3800.0)
@@ -57,7 +58,8 @@ def without_knocks(bone: np.ndarray, rate: int) -> np.ndarray:
     """
     size = round(KNOCK_BLOCK_S * rate)
     blocks = bone[: len(bone) // size * size].reshape(-1, size)
-    energy = np.concatenate([part.var(axis=1) for part in np.array_split(blocks, 64)])
+    parts = np.array_split(blocks, len(bone) // BLOCK + 1)
+    energy = np.concatenate([part.var(axis=1) for part in parts])
     sustained = minimum_filter1d(energy, SUSTAINED_BLOCKS, mode="constant").max()
     sustained = max(sustained, np.sort(energy)[-max(MOST_KNOCK_BLOCKS, len(energy) // 30) :][0])
     # If nothing else rises above the pauses, the short sound may be the only word.

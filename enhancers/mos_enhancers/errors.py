@@ -11,3 +11,7 @@ class ChannelWarning(UserWarning):
     def _render_traceback_(self) -> list[str]:
         """Have Jupyter show the message alone, without a traceback of our own code."""
         return [f"{type(self).__name__}: {self}"]
+
+
+class TimingWarning(ChannelWarning):
+    """Warns that a lag or a drift was removed. Commands sum these up for a whole set."""

@@ -1,18 +1,17 @@
 """A checked pair of air and bone channels, and the segments in which it is processed."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from .clacks import clack_gain, without_knocks
-from .errors import ChannelWarning, EnhancerError
-from .pair_checks import Levels, check_drift, check_dropouts, check_order
-from .sensor_lag import LENGTH_TOLERANCE_S, lag_in_words, remove_lag
+from .errors import ChannelWarning, EnhancerError, TimingWarning
+from .pair_checks import Levels, Silence, check_dropouts, check_order, check_steadiness
+from .sensor_lag import LENGTH_TOLERANCE_S, Timing, drift_in_words, in_step, lag_in_words
 from .sensor_rate import BLOCK, at_air_rate, with_empty_band_filled
 from .stft import Stft, power
 from .voice_activity import BLANK_DB, Activity, energy_db, histogram_threshold
@@ -22,6 +21,7 @@ SHORTEST_S = 0.1
 SHORTEST_CHECKED_S = 1.0  # a shorter recording may be a single sound, too little to check
 SEGMENT_S = 30.0  # bounds memory, and lets the estimates follow a changing room
 CROSSFADE_S = 0.25
+DEAD_FADE_S = 0.05  # the air channel fades in and out over this time around a dead sensor
 STEADY_DB = 6.0  # a level that varies less is not speech, even speech without pauses
 DITHER = 1e-6  # keeps every variance above zero in an empty band, 120 dB under the signal
 
@@ -44,15 +44,23 @@ class Segment:
     bone: np.ndarray
     rate: int
     threshold_db: float  # the bone's level that separates speech from pauses
+    dead: Sequence[tuple[float, float]] = ()  # the seconds between which the sensor is dead
+
+    def dead_share(self, times: np.ndarray) -> np.ndarray:
+        """Return 1 at the times when the sensor is dead, fading to 0 just outside them."""
+        share = np.zeros(len(times), np.float32)
+        for start, stop in self.dead:
+            outside_s = np.maximum(start - times, times - stop)
+            np.maximum(share, np.minimum(1 - outside_s / DEAD_FADE_S, 1), out=share)
+        return share
 
     def spectra(self, stft: Stft, remove_clacks: bool = True) -> Spectra:
         """Transform both channels, and detect the speech in them."""
         gain = clack_gain(self.air, self.bone, self.rate) if remove_clacks else np.float32(1)
         air, bone = stft.analyse(self.air), stft.analyse(self.bone * gain)
-        margin_db, recorded = (
-            energy_db(bone, stft) - self.threshold_db,
-            energy_db(air, stft) > BLANK_DB,
-        )
+        margin_db = energy_db(bone, stft) - self.threshold_db
+        # Where the sensor is dead, the wearer's speech would pass for the room's noise.
+        recorded = (energy_db(air, stft) > BLANK_DB) & (self.dead_share(stft.times(len(air))) == 0)
         return Spectra(air, bone, stft, Activity(margin_db, recorded, stft))
 
 
@@ -60,7 +68,7 @@ class Recording:
     """The air and bone channels of one recording, checked to belong together.
 
     Either channel may have any gain. The bone channel may have either polarity. It is brought to
-    the air's rate, and its lag is removed as by `remove_lag`.
+    the air's rate, and its lag and drift are removed as by `remove_lag`.
 
     Parameters
     ----------
@@ -82,17 +90,19 @@ class Recording:
         The sample rate in Hz.
     lag : float
         The seconds by which the sensor was late, or 0 if it was not shifted.
+    drift : float
+        The share by which the sensor's clock was fast, or 0 if that was not corrected.
 
     Raises
     ------
     EnhancerError
-        If a channel is unusable, the two are swapped or drift apart, or the bone sensor is dead.
+        If a channel is unusable, the two are swapped or jump apart, or the bone sensor is dead.
 
     Warns
     -----
     ChannelWarning
-        If a lag was removed, the channels drift or may be swapped, or the bone sensor may have
-        dropped out.
+        If a lag or a drift was removed, the channels jump or may be swapped, or the bone sensor may
+        have dropped out.
 
     Examples
     --------
@@ -107,11 +117,12 @@ class Recording:
         check_rate(rate)
         self.rate = rate
         self.air = _checked(air, "air", rate)
-        self.bone, self.lag = self.air, 0.0
+        self.bone, timing = self.air, Timing()
         if bone is not None:
             bone_rate = rate if bone_rate is None else bone_rate
             bone = at_air_rate(_checked(bone, "bone", bone_rate), bone_rate, rate)
-            self.bone, self.lag = remove_lag(self.air, self._without_knocks(bone), rate)
+            self.bone, timing = in_step(self.air, self._without_knocks(bone), rate)
+        self.lag, self.drift = timing.lag_s, timing.drift
         if abs(len(self.bone) - len(self.air)) > LENGTH_TOLERANCE_S * rate:
             raise EnhancerError(
                 f"the air channel lasts {len(self.air) / rate:.2f} s and the bone channel "
@@ -120,34 +131,28 @@ class Recording:
             )
         self._has_bone = bone is not None
         self._air_gain, self._bone_gain = _deviation(self.air), _deviation(self.bone)
-        for message in self._check_pairing() if self._has_bone else []:
+        stft = Stft.lasting(rate, overlap=2)
+        air_levels, bone_levels = (
+            Levels.of(((span.start, channel(span)) for span in self._spans()), stft)
+            for channel in (self._air, self._bone)
+        )
+        self._bone_levels_db = _without_padding(bone_levels.voiced_db, air_levels.voiced_db)
+        self._silences: list[Silence] = []
+        for message in self._check_pairing(air_levels, bone_levels) if self._has_bone else []:
             warnings.warn(message, ChannelWarning, stacklevel=2)
+        if self.drift:
+            message = (
+                f"the bone channel's clock was {drift_in_words(self.drift)}, and was corrected"
+            )
+            warnings.warn(message, TimingWarning, stacklevel=2)
         if self.lag:
             message = f"the bone channel was {lag_in_words(self.lag)}, and was shifted into step"
-            warnings.warn(message, ChannelWarning, stacklevel=2)
+            warnings.warn(message, TimingWarning, stacklevel=2)
 
     def __repr__(self) -> str:
         """Give the length, rate and channels, without the samples."""
         channels = "air and bone" if self._has_bone else "air only"
         return f"<Recording: {len(self.air) / self.rate:.2f} s at {self.rate} Hz, {channels}>"
-
-    @cached_property
-    def _levels(self) -> tuple[Levels, Levels]:
-        """The frame levels of the air channel and of the bone channel."""
-        stft = Stft.lasting(self.rate, overlap=2)
-        air, bone = (
-            Levels.joined([Levels.of(stft.analyse(channel(span)), stft) for span in self._spans()])
-            for channel in (self._air, self._bone)
-        )
-        return air, bone
-
-    @cached_property
-    def _bone_levels_db(self) -> np.ndarray:
-        air, bone = (each.voiced_db for each in self._levels)
-        if bone.min() >= BLANK_DB:
-            return bone
-        recorded = air > BLANK_DB  # padding would make the room's noise look like speech
-        return bone[recorded] if recorded.sum() > 1 else bone[:2]
 
     def _without_knocks(self, bone: np.ndarray) -> np.ndarray:
         if (limited := without_knocks(bone, self.rate)) is not bone:
@@ -167,7 +172,7 @@ class Recording:
         shared = power((air * bone.conj()).sum(axis=0)) / (power(air).sum(axis=0) + 1e-20)
         return bool(shared.sum() < 0.1 * power(bone).sum())
 
-    def _check_pairing(self) -> list[str]:
+    def _check_pairing(self, air: Levels, bone: Levels) -> list[str]:
         if self._bone_is_dead():
             raise EnhancerError(
                 "the bone channel is dead (it holds no speech); check the sensor and the channel "
@@ -175,8 +180,9 @@ class Recording:
             )
         if not self._can_be_checked:
             return []
-        messages = check_order(*self._levels) + check_drift(self.air, self.bone, self.rate)
-        return messages + check_dropouts(*self._levels, Stft.lasting(self.rate, overlap=2))
+        messages = check_order(air, bone) + check_steadiness(self.air, self.bone, self.rate)
+        self._silences = check_dropouts(air, bone, Stft.lasting(self.rate, overlap=2))
+        return messages + [each.warning() for each in self._silences]
 
     @property
     def _can_be_checked(self) -> bool:
@@ -201,10 +207,10 @@ class RecordingWithDropouts(Recording):
     def _without_knocks(self, bone: np.ndarray) -> np.ndarray:
         return bone  # Finding them takes the whole recording, which a stream does not have.
 
-    def _check_pairing(self) -> list[str]:
+    def _check_pairing(self, air: Levels, bone: Levels) -> list[str]:
         if self._bone_is_dead() or not self._can_be_checked:
             return []
-        return check_order(*self._levels) + check_drift(self.air, self.bone, self.rate)
+        return check_order(air, bone) + check_steadiness(self.air, self.bone, self.rate)
 
 
 def with_bone_if_usable(
@@ -229,17 +235,31 @@ def segments_of(recording: Recording) -> Iterator[tuple[slice, Segment]]:
         air, bone = recording._air(span), recording._bone(span)
         if recording._has_bone:
             bone = with_empty_band_filled(bone, recording.rate)
-        yield span, Segment(air, bone, recording.rate, threshold_db)
+        begin_s, end_s = span.start / recording.rate, span.stop / recording.rate
+        dead = [
+            (each.start_s - begin_s, each.stop_s - begin_s)
+            for each in recording._silences
+            if each.is_dead and each.start_s < end_s and each.stop_s > begin_s
+        ]
+        yield span, Segment(air, bone, recording.rate, threshold_db, dead)
 
 
 def process(recording: Recording, enhance: Callable[[Segment], np.ndarray]) -> np.ndarray:
-    """Run `enhance` on each segment, and crossfade the results at the air channel's level."""
+    """Run `enhance` on each segment, and crossfade the results at the air channel's level.
+
+    Where the sensor is dead, the result is the air channel.
+    """
     output = np.zeros(len(recording.air), recording.air.dtype)
     if np.ptp(recording.air) == 0:
         return output
     fade = np.linspace(0, 1, round(CROSSFADE_S * recording.rate))
     for span, segment in segments_of(recording):
-        piece = enhance(segment) * recording._air_gain
+        piece = enhance(segment)
+        if segment.dead:
+            piece += segment.dead_share(np.arange(len(piece)) / segment.rate) * (
+                segment.air - piece
+            )
+        piece *= recording._air_gain
         if span.start > 0:
             piece[: len(fade)] *= fade
         if span.stop < len(output):
@@ -272,6 +292,14 @@ def _checked(signal: np.ndarray, name: str, rate: float) -> np.ndarray:
     if len(signal) < SHORTEST_S * rate:
         raise EnhancerError(f"the {name} channel is shorter than {SHORTEST_S} s; give more audio")
     return signal
+
+
+def _without_padding(bone_db: np.ndarray, air_db: np.ndarray) -> np.ndarray:
+    """Drop the frames of digital silence, which would make the room's noise look like speech."""
+    if bone_db.min() >= BLANK_DB:
+        return bone_db
+    recorded = air_db > BLANK_DB
+    return bone_db[recorded] if recorded.sum() > 1 else bone_db[:2]
 
 
 def _deviation(signal: np.ndarray) -> float:

@@ -1,8 +1,9 @@
 """The built-in enhancers by name, and the function that runs one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -127,9 +128,20 @@ def enhance(
     if method.trained and (model is None or model.method != name):
         raise EnhancerError(f"{name} needs a model that was trained with the method {name}")
     values = resolve(name, method.function, parameters)
-    if method.causal:
-        recording = RecordingWithDropouts(air, bone, rate, bone_rate=bone_rate)
-        return method.function(recording, model, **values)
-    function = partial(method.function, **({"model": model} if method.trained else {}), **values)
-    paired = Recording if method.needs_bone else with_bone_if_usable
-    return process(paired(air, bone, rate, bone_rate=bone_rate), function)
+    paired = recording_class(name) if method.needs_bone else with_bone_if_usable
+    return enhance_recording(name, paired(air, bone, rate, bone_rate=bone_rate), model, values)
+
+
+def recording_class(name: str) -> type[Recording]:
+    """Return the class that checks a pair of channels for a method."""
+    return RecordingWithDropouts if METHODS[name].causal else Recording
+
+
+def enhance_recording(
+    name: str, recording: Recording, model: Model | LiveModel | None, parameters: Mapping[str, Any]
+) -> np.ndarray:
+    """Run a method on channels, a model and parameters that have all been checked for it."""
+    method = METHODS[name]
+    takes_model = method.trained or method.causal
+    function = partial(method.function, **({"model": model} if takes_model else {}), **parameters)
+    return function(recording) if method.causal else process(recording, function)

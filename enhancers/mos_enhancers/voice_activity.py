@@ -23,7 +23,7 @@ class Activity:
     """The detector's decisions. The arrays and properties have one value for each frame."""
 
     margin_db: np.ndarray  # the energy above the threshold between speech and pause
-    recorded: np.ndarray  # False where the air is digital silence, which tells nothing of the room
+    recorded: np.ndarray  # False where the air is digital silence or the sensor is dead
     stft: Stft
 
     @property

@@ -45,7 +45,7 @@ class MixedAudio(TabularResult):
         and ``bone`` where those apply, and the ``sentence`` that it is a version of.
     measured : pandas.DataFrame
         What each ``item`` really got: its ``rt60_s``, ``codec_kbps`` and ``packet_loss_pct``, and
-        the ``bone_lag_ms`` that was removed, where those apply.
+        the ``bone_lag_ms`` and ``bone_drift_ppm`` that were removed, where those apply.
     """
 
     folder: Path

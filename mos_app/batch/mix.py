@@ -245,18 +245,19 @@ def _noise(path: Path, _run_token: str) -> Audio:
 def _run(job: MixingJob) -> MixingOutput | str:
     """Make an item's drafts, or return why they cannot be made."""
     files, noise = job.files, job.item.condition.noise
-    pair, sensor = files.read(), None
+    speech, sensor, note = files.read_air(), None, None
     with files.noting_problems() as warnings:
-        if files.bone and pair.bone is not None:
-            Recording(pair.air.samples, pair.bone, pair.air.rate)
+        if files.bone:
+            pair = Recording(speech.samples, files.read_bone(speech.rate), speech.rate)
             own_rate = read_header(files.bone, SENSOR_RATES_HZ[0]).rate
-            sensor = RecordedSensor(pair.bone, pair.air.rate, own_rate, job.settings.lead_in_s)
+            sensor = RecordedSensor(pair.bone, speech.rate, own_rate, job.settings.lead_in_s)
+            note = SensorNote(pair.lag, pair.drift)
     try:
         added = _noise(noise.path, job.run) if noise else None
-        mixed = mix_item(job.item, pair.air, added, job.settings, sensor)
+        mixed = mix_item(job.item, speech, added, job.settings, sensor)
     except EnhancerError as error:
         return f"{files.air}{f' with {noise.path}' if noise else ''}: {error}."
     for name, audio in mixed.signals.items():
         write_audio(job.drafts[name], audio)
-    lag = {"bone_lag_ms": 1000 * pair.sensor.lag_s} if pair.sensor else {}
-    return MixingOutput(mixed.measured | lag, pair.sensor, warnings)
+    timing = {"bone_lag_ms": 1000 * note.lag_s, "bone_drift_ppm": 1e6 * note.drift} if note else {}
+    return MixingOutput(mixed.measured | timing, note, warnings)

@@ -15,7 +15,7 @@ from mos_app.io.audio.spooling import spooled
 from mos_app.io.terminal import say
 from mos_app.sources.location import Location
 from mos_app.sources.resolve import find_items, require_items
-from mos_enhancers import ChannelWarning, EnhancerError, Recording, remove_lag
+from mos_enhancers import ChannelWarning, EnhancerError, Recording
 from mos_enhancers.sensor_rate import SENSOR_RATES_HZ, at_air_rate
 
 from .sensor_notes import SensorNote
@@ -44,10 +44,7 @@ class Pair:
     air: Audio
     bone: np.ndarray | None = None
     sensor: SensorNote | None = None  # None if no sensor was asked for
-
-    def without_bone(self, reason: str) -> "Pair":
-        """Return the air signal alone, with the reason that the sensor is left out."""
-        return Pair(self.air, None, SensorNote(left_out=reason))
+    recording: Recording | None = None  # both signals, if they were checked for our own methods
 
 
 @dataclass(frozen=True)
@@ -60,43 +57,35 @@ class RecordingFiles:
     bone_channel: int | None
     missing_bone: str = ""  # why there is no `bone`, although the user gave a sensor
 
-    @property
-    def air_only(self) -> "RecordingFiles":
-        """The same recording for an enhancer that never looks at a sensor."""
-        return RecordingFiles(self.air, None, self.air_channel, None)
+    def read_air(self) -> Audio:
+        """Read the air microphone's signal."""
+        return read_audio(self.air, self.air_channel)
 
-    def read(self, needs_bone: bool = True) -> Pair:
-        """Read both signals. Unless it is needed, a sensor that cannot be read is left out."""
-        air = read_audio(self.air, self.air_channel)
-        try:
-            if self.missing_bone:
-                raise UserError(self.missing_bone)
-            if self.bone is None:
-                return Pair(air)
-            sensor = read_sensor(self.bone, self.bone_channel)
-        except UserError as error:
-            if needs_bone:
-                raise
-            return Pair(air).without_bone(str(error))
-        bone = spooled(at_air_rate(sensor.samples, sensor.rate, air.rate))
-        bone, lag_s = remove_lag(air.samples, bone, air.rate)
-        return Pair(air, spooled(bone), SensorNote(lag_s))
+    def read_bone(self, rate: int) -> np.ndarray | None:
+        """Read the sensor's signal at the air's rate, or return None if none was asked for."""
+        if self.missing_bone:
+            raise UserError(self.missing_bone)
+        if self.bone is None:
+            return None
+        sensor = read_sensor(self.bone, self.bone_channel)
+        return spooled(at_air_rate(sensor.samples, sensor.rate, rate))
 
     def recording(self, notes: dict[str, SensorNote]) -> Recording:
-        """Read and check the pair, print any warnings, and add the sensor's lag to `notes`."""
-        pair = self.read()
+        """Read and check the pair, print any warnings, and add the sensor's timing to `notes`."""
+        air = self.read_air()
         with self.noting_problems() as messages:
-            recording = Recording(pair.air.samples, pair.bone, pair.air.rate)
+            recording = Recording(air.samples, self.read_bone(air.rate), air.rate)
         for message in messages:
             say(message)
-        notes[str(self.air)] = pair.sensor or SensorNote()
+        notes[str(self.air)] = SensorNote(recording.lag, recording.drift)
         return recording
 
     @contextmanager
     def noting_problems(self) -> Iterator[list[str]]:
         """Add the file's name to an enhancer's errors and warnings.
 
-        The list that is yielded holds the warnings once the block has ended.
+        The list that is yielded holds the warnings once the block has ended, except for those about
+        a lag or a drift, which `say_lags` sums up.
         """
         messages: list[str] = []
         with warnings.catch_warnings(record=True) as caught:

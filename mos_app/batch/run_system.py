@@ -15,6 +15,7 @@ from mos_analysis.objective.signals import resample
 from mos_app.io.audio.io import Audio, AudioError, read_audio, write_audio
 from mos_app.io.files import sha256
 from mos_enhancers import EnhancerError, LiveModel, Model, enhance, load_model
+from mos_enhancers.registry import enhance_recording
 
 from .own_function import LoadedFunction, returned_audio
 from .recordings import Pair
@@ -46,6 +47,11 @@ def apply_system(system: System, pair: Pair) -> tuple[Audio, OutputTiming | None
     The timing is None for a built-in method, since those add no delay.
     """
     air = pair.air
+    if pair.recording:
+        samples = enhance_recording(
+            system.method, pair.recording, _model(system), system.parameters
+        )
+        return Audio(samples, air.rate), None
     output = run_system(system, air, pair.bone)
     if system.is_built_in:
         return output, None
@@ -62,7 +68,7 @@ def run_system(
     Only the system's own work is done within `stopwatch`.
     """
     if system.is_built_in:
-        model = _model(system.model, sha256(system.model)) if system.model else None
+        model = _model(system)
         with stopwatch():
             samples = enhance(
                 system.method, air.samples, bone, air.rate, model=model, **system.parameters
@@ -79,8 +85,12 @@ def run_system(
     return output
 
 
+def _model(system: System) -> Model | LiveModel | None:
+    return _loaded_model(system.model, sha256(system.model)) if system.model else None
+
+
 @cache
-def _model(path: Path, _digest: str) -> Model | LiveModel:
+def _loaded_model(path: Path, _digest: str) -> Model | LiveModel:
     """Load a model once in each worker, and again if the file's digest changes."""
     return load_model(path)
 

@@ -1,14 +1,14 @@
 """What was done about each file's sensor, summed up for a whole set."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from mos_analysis.phrases import counted, listing
 from mos_app.io.terminal import say
-from mos_enhancers.sensor_lag import lag_in_words
+from mos_enhancers.sensor_lag import drift_in_words, lag_in_words
 
 from .cache import Cache, key_of
 
@@ -17,16 +17,18 @@ SENSOR_KEY = "sensor"
 
 @dataclass(frozen=True)
 class SensorNote:
-    """The lag that was removed from one file's sensor, or the reason that it was left out."""
+    """The lag and drift that were removed from one file's sensor, or why it was left out."""
 
     lag_s: float = 0.0
+    drift: float = 0.0
     left_out: str = ""
 
     def as_json(self) -> dict[str, float | str]:
         """Return the file's entry in provenance.json."""
         if self.left_out:
             return {"left_out": self.left_out}
-        return {"lag_removed_ms": round(1000 * self.lag_s, 2)}
+        drift = {"drift_removed_ppm": round(1e6 * self.drift, 1)} if self.drift else {}
+        return {"lag_removed_ms": round(1000 * self.lag_s, 2), **drift}
 
 
 class SensorLog:
@@ -61,21 +63,28 @@ class SensorLog:
 
 
 def say_lags(notes: Mapping[str, SensorNote], recorded_in: str = "") -> None:
-    """Say in one line how many files' sensors were shifted, and how far."""
-    lags = [note.lag_s for note in notes.values() if note.lag_s]
-    if not lags:
-        return
-    least, most = lag_in_words(min(lags)), lag_in_words(max(lags))
-    extent = least if least == most else f"between {least} and {most}"
-    files = f" in {len(lags):,} of {counted(len(notes), 'file')}" if len(notes) > 1 else ""
-    where = f" Each file's lag is in {recorded_in}." if recorded_in else ""
-    say(f"The bone channel was {extent}{files}, and was shifted into step.{where}")
+    """Say how many files' sensors were shifted and how far, and the same for their clocks."""
+
+    def extent(values: list[float], in_words: Callable[[float], str]) -> str:
+        least, most = in_words(min(values)), in_words(max(values))
+        files = f" in {len(values):,} of {counted(len(notes), 'file')}" if len(notes) > 1 else ""
+        return (least if least == most else f"between {least} and {most}") + files
+
+    if lags := [note.lag_s for note in notes.values() if note.lag_s]:
+        where = f" Each file's lag is in {recorded_in}." if recorded_in else ""
+        say(f"The bone channel was {extent(lags, lag_in_words)}, and was shifted into step.{where}")
+    if drifts := [note.drift for note in notes.values() if note.drift]:
+        where = f" Each file's drift is in {recorded_in}." if recorded_in else ""
+        say(f"The sensor's clock was {extent(drifts, drift_in_words)}, and was corrected.{where}")
 
 
 def say_sensors(logs: Mapping[str, SensorLog]) -> None:
     """Say what lags a run removed, and for which items each system did without the sensor."""
     every = [entry for log in logs.values() for entry in log.notes.items()]
-    say_lags(dict(sorted(every, key=lambda entry: bool(entry[1].lag_s))), "provenance.json")
+    say_lags(
+        dict(sorted(every, key=lambda entry: bool(entry[1].lag_s or entry[1].drift))),
+        "provenance.json",
+    )
     for system, log in logs.items():
         if items := sorted(item for item, note in log.notes.items() if note.left_out):
             reason = log.notes[items[0]].left_out
