@@ -6,11 +6,13 @@ paper describes: formants come through weakly, fricatives hardly at all, and gai
 with the shape of the spectrum.
 """
 
+from collections.abc import Callable
+from functools import cache, partial
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 from scipy.ndimage import gaussian_filter1d
-from scipy.signal import butter, sosfilt
 
 from .errors import EnhancerError
 from .stft import Stft, power
@@ -18,6 +20,8 @@ from .voice_activity import VOICED_BAND_HZ
 
 REAL_COHERENCE = 0.35  # real sensors give 0.25 to 0.45
 TOP_HZ = 4000.0  # the highest frequency that the bone conducts
+LEAKAGE_DB = -20.0  # the usual gain with which the room leaks into a bone sensor
+LEAKAGE_HZ, EAR_LEAKAGE_HZ = 1500, 800  # the corner frequencies of that leak
 SHAPE_TERMS = 6  # cepstral terms that describe the articulation
 FORMANT_LOSS = 0.8  # the share of the spectral envelope, in dB, that the bone does not hear
 GAIN_SWING = 1.4  # nepers of gain per unit of a cepstral term
@@ -38,7 +42,7 @@ def simulate_bone(
     seed: int = 0,
     sensor: int = 0,
     floor_db: float = -35.0,
-    leakage_db: float = -20.0,
+    leakage_db: float = LEAKAGE_DB,
     clacks_per_s: float = 0.0,
 ) -> np.ndarray:
     """Simulate what a bone-conduction sensor would pick up from clean speech.
@@ -87,7 +91,7 @@ def simulate_bone(
     bone = _conducted(_at_unit_power(speech, rate), rate, np.random.default_rng(sensor))
     bone = _with_floor_and_clacks(bone, rate, floor_db, clacks_per_s, seed) * np.std(speech)
     if noise is not None:
-        bone += sosfilt(butter(2, 1500, fs=rate, output="sos"), noise) * 10 ** (leakage_db / 20)
+        bone += leaked(noise, rate, leakage_db)
     return bone
 
 
@@ -145,8 +149,24 @@ def simulate_in_ear(
         speech
     )
     if noise is not None:
-        ear += sosfilt(butter(2, 800, fs=rate, output="sos"), noise) * 10 ** (leakage_db / 20)
+        ear += leaked(noise, rate, leakage_db, EAR_LEAKAGE_HZ)
     return ear
+
+
+def leaked(noise: np.ndarray, rate: int, gain_db: float, top_hz: int = LEAKAGE_HZ) -> np.ndarray:
+    """Return what a sensor hears of the room's noise."""
+    return _butterworth(2, top_hz, rate)(noise) * 10 ** (gain_db / 20)
+
+
+@cache
+def _butterworth(
+    order: int, corners_hz: int | tuple[int, int], rate: int
+) -> Callable[[np.ndarray], np.ndarray]:
+    """Return a low-pass or band-pass filter, which takes longer to design than to apply."""
+    from scipy.signal import butter, sosfilt  # slow to import, and only workers need it
+
+    kind = "bandpass" if isinstance(corners_hz, tuple) else "lowpass"
+    return partial(sosfilt, butter(order, corners_hz, kind, fs=rate, output="sos"))
 
 
 def _welch_frames(signal: np.ndarray, rate: int) -> np.ndarray:
@@ -176,7 +196,7 @@ def _with_floor_and_clacks(
     signal: np.ndarray, rate: int, floor_db: float, clacks_per_s: float, seed: int
 ) -> np.ndarray:
     rng = np.random.default_rng(seed)
-    floor = sosfilt(butter(1, 3000, fs=rate, output="sos"), rng.standard_normal(len(signal)))
+    floor = _butterworth(1, 3000, rate)(rng.standard_normal(len(signal)))
     signal = signal + floor / np.std(floor) * 10 ** (floor_db / 20)
     return signal + _clacks(len(signal), rate, clacks_per_s, rng)
 
@@ -222,9 +242,9 @@ def _conducted(speech: np.ndarray, rate: int, rng: np.random.Generator) -> np.nd
 def _clacks(length: int, rate: int, per_second: float, rng: np.random.Generator) -> np.ndarray:
     """Return teeth clacks, which are loud, a few milliseconds long, and brighter than speech."""
     time = np.arange(round(0.02 * rate)) / rate
-    bright = butter(2, [1000, 3600], "bandpass", fs=rate, output="sos")
+    bright = _butterworth(2, (1000, 3600), rate)
     clacks = np.zeros(length)
     for start in rng.integers(length - len(time), size=round(per_second * length / rate)):
-        ring = sosfilt(bright, rng.standard_normal(len(time))) * np.exp(-time / 0.004)
+        ring = bright(rng.standard_normal(len(time))) * np.exp(-time / 0.004)
         clacks[start : start + len(time)] += ring / np.abs(ring).max() * rng.uniform(8, 16)
     return clacks

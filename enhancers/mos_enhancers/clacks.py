@@ -5,6 +5,7 @@ left in, it is taken for speech, and methods that use the bone's waveform play i
 """
 
 import numpy as np
+from scipy import fft
 from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d
 
 from .sensor_rate import BLOCK
@@ -21,6 +22,8 @@ QUIETEST = 0.1  # It has at least this share of the bone's mean power.
 # A knock has KNOCK_RATIO times the power of the loudest sound that lasts for SUSTAINED_BLOCKS, and
 # knocks fill at most MOST_KNOCK_BLOCKS or a thirtieth of the recording.
 KNOCK_BLOCK_S, KNOCK_RATIO, SUSTAINED_BLOCKS, MOST_KNOCK_BLOCKS = 0.025, 200.0, 7, 10
+# A vowel keeps a tenth of its power for three blocks, and correlates this well over a pitch period.
+PITCHES_HZ, LEAST_PERIODICITY = (70, 400), 0.5
 
 
 def clack_gain(air: np.ndarray, bone: np.ndarray, rate: int) -> np.ndarray:
@@ -66,6 +69,8 @@ def without_knocks(bone: np.ndarray, rate: int) -> np.ndarray:
     has_speech = sustained > 10 * np.quantile(energy, 0.1)
     if not has_speech or energy.max() <= KNOCK_RATIO * sustained:
         return bone
+    if _is_vowel(blocks, energy, rate):  # The rest is then another talker, who leaks in.
+        return bone
     # The blocks around a knock hold its beginning and its ring.
     is_near = maximum_filter1d(energy > KNOCK_RATIO * sustained, SUSTAINED_BLOCKS)
     limited, offset = bone.copy(), np.median(blocks.mean(axis=1))
@@ -73,3 +78,16 @@ def without_knocks(bone: np.ndarray, rate: int) -> np.ndarray:
         gain = np.sqrt(sustained / energy[block]) / 4
         limited[block * size : (block + 1) * size] = offset + gain * (blocks[block] - offset)
     return limited
+
+
+def _is_vowel(blocks: np.ndarray, energy: np.ndarray, rate: int) -> bool:
+    """Return whether the loudest sound lasts and is periodic, as a short word is and no knock."""
+    lasting = minimum_filter1d(energy, 3, mode="constant")
+    if lasting.max() < energy.max() / 10:
+        return False
+    sound = blocks[lasting.argmax() - 1 :][:3].ravel()
+    correlation = fft.irfft(power(fft.rfft(sound - sound.mean(), 2 * len(sound))))
+    # A slow rumble correlates too, but not again after it has stopped doing so.
+    shortest = max(rate // PITCHES_HZ[1], int(np.argmax(correlation < 0)))
+    repeats = correlation[shortest : rate // PITCHES_HZ[0]]
+    return bool(repeats.max(initial=0) > LEAST_PERIODICITY * correlation[0])

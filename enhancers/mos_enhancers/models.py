@@ -8,6 +8,7 @@ from typing import BinaryIO
 import numpy as np
 from scipy.special import softmax
 
+from .clean_speech import contrast_db, require_clean
 from .errors import EnhancerError
 from .live.model import LiveModel
 from .log_spectra import AIR_BINS, BONE_BINS, LogSpectra
@@ -129,7 +130,7 @@ def train(method: str, recordings: Iterable[Recording], components: int = COMPON
     Raises
     ------
     EnhancerError
-        If the method is not a trained one, or there is too little audio.
+        If the method is not a trained one, or the audio is too short or noisy.
 
     Examples
     --------
@@ -149,13 +150,14 @@ def train(method: str, recordings: Iterable[Recording], components: int = COMPON
         raise EnhancerError(
             f"{method} takes no training; train {' or '.join(TRAINED)}, or fine-tune fusion-live"
         )
-    parts = [
-        np.hstack([logs.bone, logs.air])
-        for recording in recordings
-        for logs in (LogSpectra.of(segment) for _, segment in segments_of(recording))
-    ]
+    parts, contrasts_db = [], []
+    for segment in (each for recording in recordings for _, each in segments_of(recording)):
+        logs = LogSpectra.of(segment)
+        parts.append(np.hstack([logs.bone, logs.air]))
+        contrasts_db.append(contrast_db(segment.air, segment.rate))
     if sum(map(len, parts)) < MIN_FRAMES:
         raise EnhancerError("training needs at least 2 s of speech, and does best with minutes")
+    require_clean(contrasts_db)
     width = min(part.shape[1] for part in parts)
     features = np.concatenate([part[:, :width] for part in parts])
     if len(features) > MAX_FRAMES:

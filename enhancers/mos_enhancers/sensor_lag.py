@@ -7,12 +7,11 @@ harmonic counts no more than the rest.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 from scipy.ndimage import uniform_filter
-from scipy.signal import firwin, resample_poly
 
 from .sensor_drift import drift_matches, proven_drift, without_drift
 from .stft import Stft, power
@@ -195,7 +194,7 @@ def _peak(air: np.ndarray, bone: np.ndarray, low_rate: float) -> Peak:
 def _whitened(signal: np.ndarray, step: int, rate: int, floor: float) -> np.ndarray:
     """Keep the voiced band at 1/`step` of the rate, and flatten its level in time and frequency."""
     centred = (signal - signal.mean(dtype=np.float64)) / signal.std(dtype=np.float64)
-    slow = resample_poly(centred.astype(np.float32), 1, step, window=_lowpass(step))
+    slow = _decimated(centred.astype(np.float32), step)
     # Two channels that start or stop abruptly would match at those edges.
     fade = np.linspace(0, 1, round(0.02 * rate / step))
     slow[: len(fade)] *= fade
@@ -207,7 +206,9 @@ def _whitened(signal: np.ndarray, step: int, rate: int, floor: float) -> np.ndar
     return stft.synthesise(spectrum / np.sqrt(level), len(slow)).astype(np.float32)
 
 
-@cache
-def _lowpass(step: int) -> np.ndarray:
-    """Return the filter of `resample_poly`, which takes longer to design than to apply."""
-    return firwin(20 * step + 1, 1 / max(step, 2), window=("kaiser", 5.0)).astype(np.float32)
+def _decimated(signal: np.ndarray, step: int) -> np.ndarray:
+    """Do as `scipy.signal.resample_poly(signal, 1, step)`, which is slow to import."""
+    reach = 10 * step
+    lowpass = np.sinc(np.arange(-reach, reach + 1) / step) * np.kaiser(2 * reach + 1, 5.0)
+    frames = sliding_window_view(np.pad(signal, reach), len(lowpass))[::step]
+    return np.einsum("ij,j", frames, (lowpass / lowpass.sum()).astype(signal.dtype))

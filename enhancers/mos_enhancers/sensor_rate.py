@@ -3,9 +3,10 @@
 from fractions import Fraction
 
 import numpy as np
-from scipy.signal import butter, firwin, periodogram, resample_poly, sosfilt, sosfiltfilt
+from scipy import fft
 
 from .errors import EnhancerError
+from .stft import power
 
 SENSOR_RATES_HZ = (1000, 96000)
 AUDIO_RATE_HZ = 8000  # a slower sensor is taken for an accelerometer
@@ -14,6 +15,7 @@ ZERO_CROSSINGS = 32
 BLOCK = 1 << 21  # long signals are processed in blocks of this many samples, to save memory
 NARROW_HZ = 2000.0  # a sensor that is empty above a lower frequency than this gets hiss there
 EMPTY_SHARE = 1e-7  # a band with less than this share of the strongest one's power is empty
+BLACKMAN_HARRIS = (0.35875, -0.48829, 0.14128, -0.01168)  # a window with side lobes under that
 HISS_PER_HZ = 4e-7  # the power of that hiss, which sums to 25 dB under the signal over 8 kHz
 
 
@@ -23,6 +25,8 @@ def at_air_rate(bone: np.ndarray, bone_rate: float, rate: int) -> np.ndarray:
         raise EnhancerError(f"the bone's rate is {bone_rate:g} Hz; it must be from 1 to 96 kHz")
     if bone_rate == rate:
         return bone
+    from scipy.signal import butter, firwin, resample_poly, sosfiltfilt  # slow to import
+
     # An offset would become a step at each end.
     centred = bone - bone.mean(dtype=np.float64) if np.ptp(bone) else np.zeros(len(bone))
     if bone_rate < AUDIO_RATE_HZ:
@@ -53,13 +57,15 @@ def with_empty_band_filled(bone: np.ndarray, rate: int) -> np.ndarray:
     that for a band that the sensor hears well, and trust it over the air microphone.
     """
     size = round(0.032 * rate)
-    # This is Welch's method, but `welch` itself transforms the frames one by one.
     frames = bone[: len(bone) // size * size].reshape(-1, size)
-    hz, densities = periodogram(frames, rate, "blackmanharris")
-    density = np.median(densities, axis=0)
+    window = np.cos(2 * np.pi * np.outer(np.arange(size) / size, range(4))) @ BLACKMAN_HARRIS
+    spectra = fft.rfft((frames - frames.mean(axis=1, keepdims=True)) * window.astype(bone.dtype))
+    hz, density = fft.rfftfreq(size, 1 / rate), np.median(power(spectra), axis=0)
     top_hz = max(hz[density >= EMPTY_SHARE * density.max()][-1], SENSOR_RATES_HZ[0] / 2)
     if top_hz >= NARROW_HZ:
         return bone
+    from scipy.signal import butter, sosfilt
+
     hiss = np.random.default_rng(2).normal(0, np.sqrt(HISS_PER_HZ * rate / 2), len(bone))
     highpass = butter(4, 0.8 * top_hz, "highpass", fs=rate, output="sos")
     return bone + sosfilt(highpass, hiss).astype(bone.dtype)

@@ -13,11 +13,11 @@ from mos_analysis.phrases import counted
 from mos_app.batch.mix import as_table, mix_folder, named_files
 from mos_app.batch.mix_plan import DEGRADATIONS, NONE, Plan
 from mos_app.batch.mixture import MixSettings
-from mos_app.batch.recorded_sensor import LEAKAGE_DB
 from mos_app.batch.rooms import require_simulator
 from mos_app.errors import UserError
 from mos_app.io.audio.codecs import Codec
 from mos_app.sources.location import StrPath
+from mos_enhancers.bone_simulation import LEAKAGE_DB
 
 from .arguments import locations, output_folder, public_call
 from .ranges import require_in_range

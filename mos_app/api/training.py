@@ -103,8 +103,8 @@ def train(
     Raises
     ------
     UserError
-        If there is no bone channel or too little speech, or `out` would replace a file that this
-        call did not write.
+        If there is no bone channel, the speech is too short or noisy, or `out` would replace a file
+        that this call did not write.
 
     Examples
     --------

@@ -1,9 +1,7 @@
 """Writes a test set: the audio of each planned item, and the tables that describe it."""
 
 import secrets
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -11,7 +9,6 @@ import pandas as pd
 from mos_analysis.phrases import listing
 from mos_analysis.shared_sentences import SENTENCE
 from mos_app.errors import UserError
-from mos_app.io.audio.io import Audio, read_audio, read_header, write_audio
 from mos_app.io.audio.names import looks_like_audio
 from mos_app.io.files import refuse_overlap
 from mos_app.io.outputs import Outputs
@@ -21,14 +18,12 @@ from mos_app.io.terminal import say, say_some
 from mos_app.sources.location import Location
 from mos_app.sources.resolve import find_items
 from mos_app.sources.sentences import ITEMS_FILE, stated_sentences, without_sentence
-from mos_enhancers import EnhancerError, Recording
-from mos_enhancers.sensor_rate import SENSOR_RATES_HZ
 
+from .mix_job import MixingJob, MixingOutput, run_mixing_job
 from .mix_plan import UNDEGRADED, NamedFile, Plan, PlannedItem
-from .mixture import MixSettings, mix_item
-from .recorded_sensor import RecordedSensor
-from .recordings import RecordingFiles, RecordingSet
-from .sensor_notes import SensorNote, say_lags
+from .mixture import MixSettings
+from .recordings import RecordingSet
+from .sensor_notes import say_lags
 from .workers import WorkerDied, run_jobs
 
 CHANNELS = ("clean", "air", "bone")
@@ -36,26 +31,6 @@ MEASURED_FILE = "measured.csv"
 BIT_RATE_TOLERANCE = 0.25
 
 Rows = dict[str, dict[str, str]]  # the cells of a table, by item and column
-
-
-@dataclass(frozen=True)
-class MixingJob:
-    """One item for a worker to make."""
-
-    item: PlannedItem
-    files: RecordingFiles
-    settings: MixSettings
-    drafts: Mapping[str, Path]  # by channel
-    run: str  # tells this run from earlier ones, since which a noise file may have changed
-
-
-@dataclass(frozen=True)
-class MixingOutput:
-    """What a worker reports about an item that it has made."""
-
-    measured: dict[str, float]
-    sensor: SensorNote | None = None
-    warnings: list[str] = field(default_factory=list)
 
 
 def mix_folder(
@@ -102,7 +77,7 @@ def mix_folder(
         ]
         made: dict[str, MixingOutput] = {}
         try:
-            for job, result in run_jobs(_run, sorted(jobs, key=_turn), "Mixing"):
+            for job, result in run_jobs(run_mixing_job, sorted(jobs, key=_turn), "Mixing"):
                 if isinstance(result, WorkerDied):
                     raise UserError(f"{job.files.air}: {result.reason}.")
                 if isinstance(result, str):
@@ -235,29 +210,3 @@ def _turn(job: MixingJob) -> str:
     """
     noise, room = job.item.condition.noise, job.item.condition.room
     return noise.name if noise and (not room or isinstance(room, NamedFile)) else ""
-
-
-@lru_cache(maxsize=1)
-def _noise(path: Path, _run_token: str) -> Audio:
-    return read_audio(path)
-
-
-def _run(job: MixingJob) -> MixingOutput | str:
-    """Make an item's drafts, or return why they cannot be made."""
-    files, noise = job.files, job.item.condition.noise
-    speech, sensor, note = files.read_air(), None, None
-    with files.noting_problems() as warnings:
-        if files.bone:
-            pair = Recording(speech.samples, files.read_bone(speech.rate), speech.rate)
-            own_rate = read_header(files.bone, SENSOR_RATES_HZ[0]).rate
-            sensor = RecordedSensor(pair.bone, speech.rate, own_rate, job.settings.lead_in_s)
-            note = SensorNote(pair.lag, pair.drift)
-    try:
-        added = _noise(noise.path, job.run) if noise else None
-        mixed = mix_item(job.item, speech, added, job.settings, sensor)
-    except EnhancerError as error:
-        return f"{files.air}{f' with {noise.path}' if noise else ''}: {error}."
-    for name, audio in mixed.signals.items():
-        write_audio(job.drafts[name], audio)
-    timing = {"bone_lag_ms": 1000 * note.lag_s, "bone_drift_ppm": 1e6 * note.drift} if note else {}
-    return MixingOutput(mixed.measured | timing, note, warnings)

@@ -12,7 +12,7 @@ import numpy as np
 
 from mos_app.errors import UserError
 from mos_app.io.audio.codecs import Codec
-from mos_app.sources.sentences import mixture_name
+from mos_app.sources.mixture_names import mixture_name
 
 from .cache import key_of
 

@@ -3,14 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.signal import butter, sosfilt
 
+from mos_enhancers.bone_simulation import leaked
 from mos_enhancers.stft import Stft, power
 
 from .degradations import band_limited
 
-LEAKAGE_DB = -20.0  # the default, and the filter below, are those of the simulated bone sensor
-LEAKAGE_HZ = 1500
 QUIET_SHARE = 0.05  # the share of the frames that shows the sensor's own noise
 
 
@@ -35,9 +33,8 @@ class RecordedSensor:
         floor = self._floor(centred, round(self.lead_in_s * self.rate), seed)
         bone = np.concatenate([floor, centred])[: len(speech)]
         bone = np.pad(bone, (0, len(speech) - len(bone)))
-        leak = sosfilt(butter(2, LEAKAGE_HZ, fs=self.rate, output="sos"), noise)
-        leak = band_limited(leak, self.rate, self.own_rate / 2)
-        return bone + leak * 10 ** (leakage_db / 20) * bone.std() / speech.std()
+        leak = band_limited(leaked(noise, self.rate, leakage_db), self.rate, self.own_rate / 2)
+        return bone + leak * bone.std() / speech.std()
 
     def _floor(self, bone: np.ndarray, length: int, seed: int) -> np.ndarray:
         """Return noise like the sensor's own. Silence would make the sensor seem free of noise."""

@@ -5,7 +5,6 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-from scipy.signal import fftconvolve
 
 from mos_analysis.objective.signals import resample
 from mos_app.errors import UserError
@@ -81,6 +80,8 @@ def in_room(dry: np.ndarray, response: np.ndarray, rate: int) -> tuple[np.ndarra
 
     In both, the direct sound has the timing and polarity of `dry`. The second has its power.
     """
+    from scipy.signal import fftconvolve  # slow to import, and only workers need it
+
     size = np.abs(response)
     onset = int(np.argmax(size >= ONSET_SHARE * size.max()))
     direct = onset + int(size[onset : onset + round(DIRECT_S * rate) + 1].argmax())

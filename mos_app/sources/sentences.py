@@ -17,6 +17,7 @@ from mos_app.io.audio.names import recording_of
 from mos_app.io.files import read_text
 
 from .manifest import Attributes, Items, Manifest
+from .mixture_names import mixture_name
 from .same_recording import RecordingIndex, first_copies
 from .uploaded import stays_within, uploads_around
 
@@ -34,11 +35,6 @@ def is_sentence_column(name: str) -> bool:
 def without_sentence(attributes: Mapping[str, str]) -> dict[str, str]:
     """Return an item's other attributes, which describe its conditions."""
     return {name: value for name, value in attributes.items() if not is_sentence_column(name)}
-
-
-def mixture_name(sentence: str, noise: str, snr_db: float) -> str:
-    """Return the name that `mos mix` gives an item."""
-    return f"{sentence}_{noise}_{snr_db:g}dB"
 
 
 def stated_sentences(rows: Attributes) -> dict[str, str]:

@@ -34,10 +34,31 @@ NAMES = (
     "from mos_app import *; import mos_app"
 )
 READ = "[soundfile.read(each) for each in pathlib.Path('..').glob('*/*.wav')]"
+# One process that reads each file of a folder, and writes what some code has made of it.
+LOOP = """
+import pathlib, tempfile, numpy as np, soundfile
+noise, out = soundfile.read('../noise.flac')[0], tempfile.TemporaryDirectory()
+for path in pathlib.Path('../{}').glob('*.wav'):
+    x, rate = soundfile.read(path)
+    {}
+    for name, y in made.items():
+        soundfile.write(pathlib.Path(out.name, name + path.name), y, rate, 'FLOAT')
+""".format
+MIXING = (
+    "n = noise[np.random.randint(len(noise) - len(x)) :][: len(x)]; "
+    "made = dict(clean=x, air=x + n * x.std() / n.std() * 10 ** (-5 / 20))"
+)
+SUBTRACTING = (
+    "from scipy.signal import istft, stft; s = stft(x, nperseg=512, noverlap=384)[2]; "
+    "p = abs(s) ** 2; gain = np.maximum(1 - p[:, :25].mean(1, keepdims=True) / p, 0.01) ** 0.5; "
+    "made = dict(out=istft(gain * s, noverlap=384)[1][: len(x)])"
+)
 BASELINES = {
     "Python with numpy": "import numpy",
     "and pandas and scipy.signal": "import pandas, scipy.signal",
     "reading all the audio": f"import pathlib, soundfile; {READ}",
+    "a loop that mixes at an SNR": LOOP("clean", MIXING),
+    "a loop of spectral subtraction": LOOP("air", SUBTRACTING),
 }
 # Each row has a command, a Python call and a visit to a page, or "" where there is none. A visit is
 # written "who: what", and runs in a study with ratings.
@@ -49,6 +70,11 @@ FEATURES = {
         "mix(clean, '../noise.flac', 5, simulate_bone=True, out='out')",
         "",
     ),
+    "mix-noise-alone": (
+        "mix --clean ../clean --noise ../noise.flac --snr 5 --out out",
+        "mix(clean, '../noise.flac', 5, out='out')",
+        "",
+    ),
     "train": (
         "train --air ../clean --bone ../bone --method splice --components 8 --out out",
         "train(clean, '../bone', method='splice', components=8, out='out')",
@@ -57,6 +83,11 @@ FEATURES = {
     "enhance": (
         f"enhance {PAIR} --method fusion --out out",
         "enhance(*pair, methods='fusion', out='out')",
+        "",
+    ),
+    "enhance-air-alone": (
+        "enhance --air ../air --method spectral-subtraction --out out",
+        "enhance('../air', methods='spectral-subtraction', out='out')",
         "",
     ),
     "detect": (f"detect {PAIR} --out out", "detect(*pair, out='out')", ""),

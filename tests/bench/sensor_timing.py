@@ -1,4 +1,4 @@
-"""How the enhancers fare with a late or slow sensor.
+"""How the enhancers fare with a late, slow or drifting sensor.
 
 usage: python tests/bench/sensor_timing.py BENCH_DIR
 
@@ -13,7 +13,7 @@ import numpy as np
 import soundfile
 from pesq import pesq
 from pystoi import stoi
-from scipy.signal import resample_poly
+from scipy.signal import resample, resample_poly
 
 from mos_enhancers import ChannelWarning, enhance
 
@@ -44,6 +44,10 @@ def main(bench):
             for air, sensor in zip(airs, sensors, strict=True)
         ]
         show(f"{lag_ms} ms, {rate} Hz", cleans, outputs)
+    for ppm in (20, 100, 1000):
+        sensors = (resample(b, round(len(b) * (1 + ppm / 1e6))) for b in bones)
+        outputs = [enhance("fusion", *pair, RATE) for pair in zip(airs, sensors, strict=True)]
+        show(f"{ppm} ppm fast", cleans, outputs)
 
 
 if __name__ == "__main__":

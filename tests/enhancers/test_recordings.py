@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 import pytest
 import soundfile
-from scipy.signal import correlate, resample_poly
+from scipy.signal import coherence, correlate, resample_poly
 
 from mos_enhancers import (
     METHODS,
@@ -16,6 +16,7 @@ from mos_enhancers import (
     detect,
     enhance,
     simulate_bone,
+    train,
 )
 from mos_enhancers.bone_simulation import air_bone_coherence
 from mos_enhancers.stft import Stft
@@ -139,6 +140,18 @@ def test_the_simulated_bone_is_as_incoherent_as_a_real_one(voice):
         )
 
 
+@pytest.mark.parametrize("rate", [16000, 44100])
+def test_the_coherence_is_scipys(rate):
+    hz, values = coherence(AIR, BONE, rate, nperseg=round(0.032 * rate))
+    expected = values[(hz >= 100) & (hz <= 2000)].mean()
+    assert air_bone_coherence(AIR, BONE, rate) == pytest.approx(expected, rel=1e-9)
+
+
+def test_training_refuses_noisy_recordings():
+    with pytest.raises(EnhancerError, match="made in quiet"):
+        train("splice", [Recording(noisy(CLEAN, 5), BONE, RATE)], components=2)
+
+
 @pytest.mark.parametrize("detector", ["bone-energy", "likelihood-ratio"])
 def test_detectors_find_the_wearer_and_not_the_other_talker(detector):
     found = detect(detector, Recording(AIR, BONE, RATE))
@@ -173,6 +186,44 @@ def test_a_loud_knock_on_the_sensor_is_turned_down_and_named(method):
     assert snr_db(CLEAN, output) > snr_db(CLEAN, enhanced(method)) - 1
 
 
+def test_a_short_word_is_not_taken_for_a_knock():
+    bone = scene(1)[2]
+    peak = int(np.convolve(bone**2, np.ones(800), "same").argmax())
+    word, sensor = (
+        np.pad(each[peak - 1200 : peak + 1200] * np.hanning(2400), RATE // 2)
+        for each in (scene(1)[0], bone)
+    )
+    talker = speech(1, "male")[: len(word)] * sensor.std()
+    sensor += talker
+    assert Recording(word + 10 * talker, sensor, RATE).bone is sensor
+
+
+def under_a_talker(number, ratio_db):
+    """Return (clean, air, bone) for two sentences with long pauses around them."""
+    clean = np.concatenate([np.pad(speech(n), (RATE * 12 // 10, 0)) for n in (number, number + 1)])
+    talker = np.resize(speech(number, "background-a"), len(clean))
+    talker *= speech(number).std() / talker.std() * 10 ** (-ratio_db / 20)
+    return clean, clean + talker, simulate_bone(clean, RATE, noise=talker)
+
+
+@pytest.mark.parametrize("ratio_db", [0, -5])
+def test_a_pause_in_loud_noise_is_no_dead_sensor(ratio_db):
+    for number in (1, 2, 3):
+        with warnings.catch_warnings(action="error"):
+            Recording(*under_a_talker(number, ratio_db)[1:], RATE)
+
+
+@pytest.mark.parametrize("repeats", [1, 12])
+def test_the_air_is_passed_on_where_the_sensor_only_hisses(repeats):
+    clean, air, bone = (np.tile(each, repeats) for each in under_a_talker(1, 0))
+    alive, dead = slice(None, -2 * RATE), slice(-3 * RATE // 2, None)
+    bone[-2 * RATE :] = np.random.default_rng(0).normal(0, bone.std() / 100, 2 * RATE)
+    with pytest.warns(ChannelWarning, match=f"to {len(air) / RATE:.1f} s, .* seems dead"):
+        output = enhanced("fusion", air, bone)
+    assert snr_db(air[dead], output[dead]) > 40
+    assert snr_db(clean[alive], output[alive]) > snr_db(clean[alive], air[alive]) + 3
+
+
 def second_half(bone, replacement):
     return np.where(np.arange(len(bone)) < len(bone) // 2, bone, replacement)
 
@@ -199,5 +250,5 @@ def test_real_pairs_pass_and_each_fault_in_them_is_noticed(bench):
             with pytest.raises(EnhancerError, match=message):
                 Recording(*spoil(air, bone), RATE)
         hiss = np.random.default_rng(0).normal(0, bone.std() / 100, len(bone))
-        with pytest.warns(ChannelWarning, match="silent from"):
+        with pytest.warns(ChannelWarning, match="seems dead"):
             Recording(air, second_half(bone, hiss), RATE)

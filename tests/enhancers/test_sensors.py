@@ -17,6 +17,8 @@ from mos_enhancers import (
     remove_lag,
     simulate_bone,
 )
+from mos_enhancers.sensor_drift import without_drift
+from mos_enhancers.sensor_rate import BLOCK
 from support.audio import RATE, scene, snr_db, speech, trained
 
 CLEAN, AIR, BONE = scene(8)
@@ -68,11 +70,38 @@ def test_a_lag_does_not_excuse_another_length():
         Recording(AIR, moved(BONE, 17)[:-RATE], RATE)
 
 
-def test_drift_between_two_clocks_is_named():
-    _, air, bone = (np.concatenate(each) for each in zip(*map(scene, range(1, 5)), strict=True))
+def sentences():
+    return [np.concatenate(each) for each in zip(*map(scene, range(1, 5)), strict=True)]
+
+
+def drifted(bone, ppm):
+    return resample(bone, round(len(bone) * (1 + ppm / 1e6)))
+
+
+@pytest.mark.parametrize(("ppm", "late_ms"), [(70, 0), (-300, 40), (1500, -200)])
+def test_drift_between_two_clocks_is_corrected(ppm, late_ms):
+    clean, air, bone = sentences()
+    sensor = moved(drifted(bone, ppm), late_ms)
     with pytest.warns(ChannelWarning) as caught:
-        Recording(air, resample(bone, len(bone) + round(0.012 * RATE)), RATE)
-    assert any("separate clocks" in str(each.message) for each in caught)
+        recording = Recording(air, sensor, RATE)
+    assert any(f"ppm {'fast' if ppm > 0 else 'slow'}" in str(each.message) for each in caught)
+    assert 1e6 * recording.drift == pytest.approx(ppm, abs=15)
+    assert 1000 * recording.lag == pytest.approx(late_ms, abs=1.5)
+    corrected, steady = (enhance("fusion", air, each, RATE) for each in (recording.bone, bone))
+    assert snr_db(clean, corrected) == pytest.approx(snr_db(clean, steady), abs=0.3)
+
+
+def test_removing_a_drift_gives_the_samples_of_the_true_clock():
+    def tone(times):
+        return np.sin(2 * np.pi * 1900 / RATE * times)
+
+    ticks = np.arange(BLOCK + 5000)
+    steady = without_drift(tone(ticks / 1.0002), 0.0002, BLOCK + 4000)
+    np.testing.assert_allclose(steady[50:], tone(ticks)[50 : len(steady)], atol=1e-4)
+
+
+def test_a_jump_in_the_lag_is_refused():
+    _, air, bone = sentences()
     jumped = np.concatenate([bone[: len(bone) // 2], np.zeros(640), bone[len(bone) // 2 :]])
     with pytest.raises(EnhancerError, match=r"lag changes by (39|40|41) ms"):
         Recording(air, jumped, RATE)
@@ -118,13 +147,15 @@ def test_real_sensors_are_left_alone_if_on_time_and_still_help_if_late_or_slow(b
         )
         assert remove_lag(air, bone, RATE)[0] is bone
         with warnings.catch_warnings(action="ignore"):
-            on_time, late, slow = (
+            on_time, late, drifting, slow = (
                 stoi(clean, enhance("fusion", air, sensor, RATE, bone_rate=rate), RATE)
                 for sensor, rate in [
                     (bone, RATE),
                     (moved(bone, 11), RATE),
+                    (drifted(bone, 200), RATE),
                     (resample_poly(bone, 1, 16), 1000),
                 ]
             )
         assert late == pytest.approx(on_time, abs=0.003)
+        assert drifting == pytest.approx(on_time, abs=0.005)
         assert slow > stoi(clean, air, RATE)

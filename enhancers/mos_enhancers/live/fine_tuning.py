@@ -7,10 +7,9 @@ from importlib.util import find_spec
 import numpy as np
 from scipy.signal import resample_poly
 
+from mos_enhancers.clean_speech import contrast_db, require_clean
 from mos_enhancers.errors import EnhancerError
 from mos_enhancers.recording import Recording, checked_channel
-from mos_enhancers.stft import Stft
-from mos_enhancers.voice_activity import energy_db
 
 from .model import LiveModel
 from .stream import shipped_model
@@ -23,7 +22,6 @@ HELD_OUT_SHARE = 0.15
 REAL_SHARE = 0.8  # The other scenes keep simulated sensors, so that the network stays robust.
 LEARNING_RATE = 0.0006
 STEPS_PER_NEW_SCENE, SCENES, CHECKED_SCENES = 3, (8, 400), (8, 32)
-CLEAN_CONTRAST_DB = 20.0  # Clean speech is louder than its pauses by more than this.
 
 
 @dataclass(frozen=True)
@@ -138,14 +136,7 @@ def _joined(recordings: Iterable[Recording]) -> np.ndarray:
             f"fine-tuning needs at least {SHORTEST_S:.0f} s of speech, and these recordings last "
             f"{seconds:.1f} s; it does best with minutes"
         )
-    stft = Stft.lasting(RATE, overlap=2)
-    levels = (energy_db(stft.analyse(air), stft) for air, _ in pairs)
-    contrast_db = np.median([np.ptp(np.quantile(each, [0.05, 0.95])) for each in levels])
-    if contrast_db < CLEAN_CONTRAST_DB:
-        raise EnhancerError(
-            f"the air channel's speech is only {contrast_db:.0f} dB above its pauses, so the "
-            "network would learn to keep that noise; give recordings that were made in quiet"
-        )
+    require_clean([contrast_db(air, RATE) for air, _ in pairs])
     return np.concatenate(pairs, axis=1)
 
 

@@ -3,13 +3,14 @@
 import json
 import re
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
-from scipy.signal import correlate, resample_poly
+from scipy.signal import correlate, resample, resample_poly
 
 import mos_app
 from support.audio import RATE, scene, snr_db, write
@@ -57,6 +58,23 @@ def test_a_users_function_gets_the_sensor_in_step():
 
     given = {len(scene(n)[2]): scene(n)[2] for n in (1, 2, 3)}
     assert mos_app.enhance("air", "late", methods=sensor, out="out").made == 3
+
+
+def test_a_drift_is_said_and_stays_in_the_provenance(tmp_path):
+    _, air, bone = (np.concatenate(each) for each in zip(*map(scene, (1, 2, 3)), strict=True))
+    write(tmp_path / "long/a.wav", air)
+    write(tmp_path / "fast/a.wav", resample(bone, round(len(bone) * 1.0005)))
+    said = mos("enhance", "--air", "long", "--bone", "fast", *SUBTRACTION, "--out", "out")
+    assert said.count("ppm fast, and was corrected") == 1
+    assert noted("out/spectral-subtraction")["a"]["drift_removed_ppm"] == pytest.approx(500, abs=20)
+
+
+def test_workers_import_only_what_they_need():
+    code = (
+        "import sys, mos_app.batch.enhance, mos_app.batch.mix_job; "
+        "assert not {'pandas', 'scipy.signal'} & sys.modules.keys()"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 def test_detection_and_training_remove_the_lag():
