@@ -17,9 +17,9 @@ MOST_SLIP_S = 0.03  # the largest searched change of the lag within one piece
 # These are the slips that are tried. Four of them fall within the narrowest possible peak.
 SLIPS_S = np.linspace(-MOST_SLIP_S, MOST_SLIP_S, 481)
 WINDOW_MS = 128.0  # several times the largest slip
-# A drift is proven if it matches better than none by this share, divided by the seconds in a piece.
-# A sensor's response moves with the words, which gives under half as much.
-CLEAR_GAIN = 1.0
+# A drift is proven if it matches better than none by the share (CHANCE_S / seconds)², and at least
+# by LEAST_GAIN. A sensor's response moves with the words, which gives up to two thirds of that.
+CHANCE_S, LEAST_GAIN = 2.0, 0.015
 MARGIN = 32  # the samples beyond a block that its interpolation depends on
 
 
@@ -40,7 +40,8 @@ def drift_matches(air: np.ndarray, bone: np.ndarray, rate: float, seconds: float
 def proven_drift(matches: np.ndarray, seconds: float) -> float:
     """Return the seconds by which the lag grows in each second, or 0 if no drift is proven."""
     best, none = int(matches.argmax()), len(matches) // 2
-    if best in (0, len(matches) - 1) or matches[best] <= (1 + CLEAR_GAIN / seconds) * matches[none]:
+    gain = max((CHANCE_S / seconds) ** 2, LEAST_GAIN)
+    if best in (0, len(matches) - 1) or matches[best] <= (1 + gain) * matches[none]:
         return 0.0
     before, peak, after = matches[best - 1 : best + 2]
     vertex = best + (before - after) / (2 * (before - 2 * peak + after))  # of a parabola
