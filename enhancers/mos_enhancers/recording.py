@@ -256,9 +256,8 @@ def process(recording: Recording, enhance: Callable[[Segment], np.ndarray]) -> n
     for span, segment in segments_of(recording):
         piece = enhance(segment)
         if segment.dead:
-            piece += segment.dead_share(np.arange(len(piece)) / segment.rate) * (
-                segment.air - piece
-            )
+            air_share = segment.dead_share(np.arange(len(piece)) / segment.rate)
+            piece += air_share * (segment.air - piece)
         piece *= recording._air_gain
         if span.start > 0:
             piece[: len(fade)] *= fade

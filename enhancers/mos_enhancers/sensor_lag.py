@@ -7,6 +7,7 @@ harmonic counts no more than the rest.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -156,11 +157,11 @@ def _pieces(
     if shorter < SHORTEST_S * rate:
         return
     starts = np.linspace(0, shorter, int(np.ceil(shorter / (piece_s * rate))), endpoint=False)
-    pieces = (np.split(each, starts[1:].astype(int)) for each in (air, bone))
     longest = round((piece_s + SEARCHED_LAG_S) * rate)
     step = max(1, int(rate / (2 * VOICED_BAND_HZ[1])))
-    for a, b in zip(*pieces, strict=True):
-        a, b = a[:longest], b[:longest]
+    # Each piece is cut only when its turn comes, so that a long signal can stay out of memory.
+    for start, stop in pairwise([*starts.astype(int), int(starts[-1]) + longest]):
+        a, b = air[start:stop], bone[start:stop]
         if np.ptp(a) and np.ptp(b):
             yield (
                 _whitened(a, step, rate, AIR_FLOOR),

@@ -60,6 +60,7 @@ def test_a_users_function_gets_the_sensor_in_step():
     assert mos_app.enhance("air", "late", methods=sensor, out="out").made == 3
 
 
+@pytest.mark.slow
 def test_a_drift_is_said_and_stays_in_the_provenance(tmp_path):
     _, air, bone = (np.concatenate(each) for each in zip(*map(scene, (1, 2, 3)), strict=True))
     write(tmp_path / "long/a.wav", air)
