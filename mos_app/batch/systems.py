@@ -26,7 +26,7 @@ from .cache import key_of
 from .own_function import CallForm, Use
 
 ENTRY_POINTS = "mos_app.enhancers"
-FOLDER_NAME = re.compile(r"\w[\w.+ -]*(?<![. ])")
+FOLDER_NAME = re.compile(r"\w[\w.+&'() -]*(?<![. ])")  # safe on every platform
 FUNCTION_PATH = re.compile(r"[\w.]+:[\w.]+")
 
 _unpickled = cache(pickle.loads)
@@ -176,8 +176,8 @@ def build_systems(
     for name in names:
         if not FOLDER_NAME.fullmatch(name):
             raise UserError(
-                f"{name!r} cannot be a folder's name. Give the system a name of letters, digits, "
-                "- and _."
+                f"{name!r} cannot be the name of a system's folder. Start with a letter or digit, "
+                "and use only those, spaces and . + & ' ( ) - _."
             )
         if [other.casefold() for other in names].count(name.casefold()) > 1:
             raise UserError(

@@ -106,6 +106,9 @@ def _run_in_pool(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator
 
 def _start_worker(parent_pid: int, pool_name: str) -> None:
     _exit_with_parent(parent_pid)
+    # Once a block this large has been freed, glibc keeps smaller ones for reuse. Otherwise it asks
+    # the system for new memory for each temporary array.
+    bytes(16 * 2**20)
     # The command waits while a worker collects its garbage at exit. Only a pool with a name runs
     # external code, which may rely on that to close its files.
     if not pool_name:

@@ -116,7 +116,7 @@ def test_a_bad_file_costs_only_itself(takes, tmp_path):
         ("--method algonquin --out out", "mos train"),
         ("--method air=fusion --out .", "would change the input"),
         ("--method both=fusion --out .", "did not write"),
-        ("--method ../x=fusion --out out", "cannot be a folder's name"),
+        ("--method ../x=fusion --out out", "cannot be the name of a system's folder"),
         ("--method nowhere:f --out out", "could not be loaded"),
     ],
 )
