@@ -1,4 +1,4 @@
-"""How long it takes to back up, restore, merge and erase, in a small study and in a large one.
+"""The CPU time to back up, restore, merge and erase, in a small study and in a large one.
 
 python tests/bench/merging.py
 """
@@ -6,10 +6,13 @@ python tests/bench/merging.py
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from mos_app import Study
+from mos_app.store.database import Database
 from support.studies import Running, make_study
 
 SYSTEMS = {"a": 0, "b": 10, "c": 20, "d": 30}
@@ -32,9 +35,9 @@ def add_listeners(running, count):
 
 
 def seconds(action):
-    started = time.perf_counter()
+    started = time.process_time()
     action()
-    return time.perf_counter() - started
+    return time.process_time() - started
 
 
 def measure(root, listeners):
@@ -44,11 +47,26 @@ def measure(root, listeners):
     other = Running(root / "copy")
     for each in (one, other):
         add_listeners(each, listeners // 2)
+    locks, writing = [], Database.writing
+
+    @contextmanager
+    def timed_writing(database):
+        started = time.process_time()
+        with writing(database) as connection:
+            yield connection
+        if database.description == one.stored.database.description:
+            locks.append(time.process_time() - started)
+
+    def merge():
+        with patch.object(Database, "writing", timed_writing):
+            Study.restore_backup(root / "copy", one.folder)
+
     times = {
         "restore to a new folder": seconds(
             lambda: Study.restore_backup(root / "copy", root / "new")
         ),
-        "merge": seconds(lambda: Study.restore_backup(root / "copy", one.folder)),
+        "merge": seconds(merge),
+        "its longest write lock": max(locks),
         "merge again": seconds(lambda: Study.restore_backup(root / "copy", one.folder)),
         "erase": seconds(lambda: one.study.erase(1)),
     }

@@ -5,8 +5,8 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from mos_app import UserError
-from support.studies import downloaded
+from mos_app import Study, UserError
+from support.studies import downloaded, edit
 
 
 def query_of(address):
@@ -87,6 +87,9 @@ def test_an_mturk_preview_takes_no_seat_and_a_worker_gets_the_code(run):
     assert set(running.ratings["listener"]) == {"L001"}
 
 
+CODES = {"completion_code": "DONE", "screened_out_code": "OUT"}
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
@@ -94,11 +97,25 @@ def test_an_mturk_preview_takes_no_seat_and_a_worker_gets_the_code(run):
         ({}, "needs a return_url or a completion_code"),
         ({"return_url": "javascript:x"}, "must start with https"),
         ({"return_url": "https://x.example/{code}"}, "cannot fill in {code}"),
+        ({"completion_code": "DONE", "screened_out_code": "done"}, "must differ from completion"),
+        (CODES | {"return_url": "https://x.example/back?cc=OUT"}, "spells out a code"),
+        (CODES | {"return_url": "https://x.example/DONE?cc={code}"}, "spells out a code"),
     ],
 )
 def test_a_panel_that_could_not_pay_is_refused(run, settings, message):
     with pytest.raises(UserError, match=message):
         run(items=1, **{"recruiting": "panel", "id_parameter": "id"} | settings)
+
+
+def test_equal_codes_stop_a_study_before_its_first_rating_but_never_after(run):
+    running = run(items=1, recruiting="prolific", **CODES)
+    edit(running.folder, screened_out_code="DONE", bits=24)
+    with pytest.raises(UserError, match="must differ from completion"):
+        Study.open(running.folder).app()
+    edit(running.folder, bits=16)
+    running.listener(PROLIFIC_PID="one").take()
+    with Study.open(running.folder) as stored:
+        assert stored.app() and len(stored.ratings()) == 3
 
 
 def test_a_withdrawn_id_cannot_start_again(run, database):
