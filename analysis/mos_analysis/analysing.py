@@ -200,7 +200,8 @@ def _analysis(
     means, has_items = outcome.means(coded, family), bool(coded.items)
     del coded  # The pairs code the ratings anew, and both at once would take much memory.
 
-    pairs, others = family.split(outcome.pairs(kept, family.looks))
+    biased, tested = outcome.systems_without_interval(details), outcome.pairs(kept, family.looks)
+    pairs, others = family.split(_without_intervals(tested, biased))
     has_control = others[["system_a", "system_b"]].isin(family.controls).any(axis=1)
     control_pairs, other_pairs = (
         others[rows].reset_index(drop=True) for rows in (has_control, ~has_control)
@@ -213,7 +214,7 @@ def _analysis(
         systems = with_link(systems, link, family.looks)
     elif "panel" in systems:
         systems = with_sets_of_pairs(systems, all_pairs, family.controls)
-    systems = outcome.with_ranking(systems, pairs, kept, family)
+    systems = outcome.with_ranking(_without_intervals(systems, biased), pairs, kept, family)
 
     # Reliability and agreement set the systems' means side by side, so those must be comparable.
     comparable_rows = rows_where(rated, ~rated["system"].isin(family.controls))
@@ -281,6 +282,15 @@ def _analysis(
         link=link.summary() if link else None,
         sentence_name=outcome.sentence_name,
     )
+
+
+def _without_intervals(table: pd.DataFrame, systems: Collection[str]) -> pd.DataFrame:
+    """Empty the intervals and standard errors in the rows that are about any of these systems."""
+    if not systems:
+        return table
+    is_about = table.filter(["system", "system_a", "system_b"]).isin(systems).any(axis=1)
+    columns = table.filter(regex="ci_|^se$")
+    return table.assign(**{str(name): own.mask(is_about) for name, own in columns.items()})
 
 
 def details_of(ratings: Ratings, question: str, observed: pd.DataFrame) -> dict[str, pd.DataFrame]:

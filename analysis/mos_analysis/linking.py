@@ -11,12 +11,11 @@ that all listeners together would have given, had each of them been able to hear
 The fit removes a shift, but not a difference in taste. That is the disagreement: one lineup likes
 a system more than its shift explains. It shows only where lineups share two systems or more. It is
 then taken to be as large for the systems that are not shared, and widens their intervals. Where it
-cannot show, nothing bounds it. So an estimate that crosses such a link has no interval and no test.
+cannot show, it is taken to be as large as between two real panels of different languages.
 
 A test with a fixed anchor has the anchor and the hidden reference in every trial. Listeners who
 are milder about the anchor cannot be as much milder about a system near the top of the scale, so
-one shift would not do. `AnchoredLink` fits a shift and a stretch through those two controls. That
-uses both up, so only a further shared system can show disagreement.
+one shift would not do. `AnchoredLink` fits a shift and a stretch through those two controls.
 
 Every estimate is a weighted sum of the cells' means. Its sampling variance comes from a jackknife
 over listeners and sentences, either of which may occur in several lineups.
@@ -47,8 +46,9 @@ LINKED = "linked through shared systems"  # the `method` of a pair that never me
 NEAR_END = 0.05
 # An estimate has no interval if cells with one listener or one sentence give more of its noise.
 MOST_FROM_THIN_CELLS = 1 / 3
-# Nor has it one if more than this share of it crosses a link whose disagreement cannot show.
-MOST_UNTESTED = 1 / 4
+# The standard deviation of a disagreement that cannot be measured, as a share of that of all
+# scores. It is about what tests/bench/linked_real_ratings.py finds for two real panels.
+ASSUMED_DISAGREEMENT = 1 / 6
 # Listeners who put the anchor nearer to the reference than this share of the scale give no stretch.
 LEAST_SPAN = 0.1
 BATCH = 2000  # contrasts at a time, which bounds the memory
@@ -62,9 +62,8 @@ class LinkSummary:
     ----------
     shared : list of str
         The systems that link the lineups.
-    withheld : list of str
-        The systems whose linked means have no interval, because they rest on a link between
-        lineups that share too little to show their disagreement.
+    sole : list of str
+        Those of them that are the only link between some lineups, which therefore has no test.
     stuck : list of str
         The systems that several lineups have, but that are too near an end of the scale to link.
     test : OverallTest or None
@@ -77,7 +76,7 @@ class LinkSummary:
     """
 
     shared: list[str]
-    withheld: list[str]
+    sole: list[str]
     stuck: list[str]
     test: OverallTest | None
     disagreement: float
@@ -91,7 +90,6 @@ class Misfit(NamedTuple):
     noise: float
     df: float
     cells: np.ndarray  # those that it rests on
-    compared: np.ndarray  # the pairs of cells that it compares, as two rows
 
 
 class Link:
@@ -134,8 +132,7 @@ class Link:
 
     def means(self) -> pd.DataFrame:
         """Estimate each system's linked mean, with `linked_set` to say which are comparable."""
-        table = self._estimates(Contrasts.each(len(self.names)), self.limits)
-        table = table.drop(columns=["p", "is_withheld"])
+        table = self._estimates(Contrasts.each(len(self.names)), self.limits).drop(columns="p")
         return table.rename(columns={"estimate": "mean"}).assign(
             mean=table["estimate"].clip(*self.limits),
             system=self.names,
@@ -148,7 +145,7 @@ class Link:
         is_linked = self.sets[a] == self.sets[b]
         a, b, span = a[is_linked], b[is_linked], self.limits[1] - self.limits[0]
         table, means = self._estimates(Contrasts(a, b), (-span, span)), self.weights @ self.mean
-        table = table.drop(columns="is_withheld").assign(
+        table = table.assign(
             estimate=table["estimate"].clip(-span, span),
             mean_a=means[a].clip(*self.limits),
             mean_b=means[b].clip(*self.limits),
@@ -157,10 +154,14 @@ class Link:
 
     def summary(self) -> LinkSummary:
         """Say which systems the link rests on, and how well they agree."""
-        misfit, means = self.misfit, self._estimates(Contrasts.each(len(self.names)), self.limits)
+        is_shared = self.is_in_several & ~self.is_stuck
+        # A cell is fitted exactly if nothing else connects its system with its lineup.
+        leverage = self.solver[self.terms, np.arange(len(self.size))].sum(axis=0)
+        is_bridge = (leverage > 1 - 1e-9) & is_shared[self.system]
+        misfit = self.misfit
         return LinkSummary(
-            shared=list(self.names[self.is_in_several & ~self.is_stuck]),
-            withheld=list(self.names[means["is_withheld"]]),
+            shared=list(self.names[is_shared]),
+            sole=list(self.names[np.unique(self.system[is_bridge])]),
             stuck=list(self.names[self.is_stuck]),
             test=self.disagreement_test(),
             disagreement=max(0, misfit.mean_square - misfit.noise) ** 0.5 if misfit else 0.0,
@@ -193,24 +194,7 @@ class Link:
         if not noise > 1e-18:
             return None
         mean_square = max(0.0, float(self.mean[cells] @ form @ self.mean[cells]))
-        compared = cells[np.argwhere(np.abs(form) > 1e-9).T]
-        return Misfit(mean_square, noise, float(1 / np.sum(form**2)), cells, compared)
-
-    def _untested_share(self, weights: np.ndarray) -> np.ndarray:
-        """Return how much of each estimate crosses links whose disagreement cannot show.
-
-        `weights` has the cells' weights, in one row for each estimate. Lineups form a group if the
-        misfit compares their cells, which takes two independent paths between them. An estimate
-        crosses between groups as far as it adds a system in one and subtracts it in another. That
-        is 1 for a pair from two groups, and the other groups' share of the ratings for a mean.
-        """
-        compared = self.misfit.compared if self.misfit else np.zeros((2, 0), int)
-        group = connected_sets(self.lineup.max() + 1, *self.lineup[compared])[self.lineup]
-        apart, together = (
-            np.abs(weights @ _indicators(codes, codes.max() + 1)).sum(axis=1)
-            for codes in (pd.factorize(group * len(self.names) + self.system)[0], self.system)
-        )
-        return np.asarray(apart - together) / 2
+        return Misfit(mean_square, noise, float(1 / np.sum(form**2)), cells)
 
     def _squared_residuals(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the cells that can show disagreement, which may be none, and a matrix B.
@@ -266,31 +250,26 @@ class Link:
             for each in self.clusterings
         ]
         padded = np.pad(weights, ((0, 1), (0, 0)))
-        variance, df, thin, untested = np.zeros((4, len(contrasts.first)))
+        variance, df, thin = np.zeros((3, len(contrasts.first)))
         for start in range(0, len(variance), BATCH):
             rows = slice(start, start + BATCH)
-            own = padded[contrasts.first[rows]] - padded[contrasts.second[rows]]
-            squares, untested[rows] = own**2, self._untested_share(own)
+            squares = (padded[contrasts.first[rows]] - padded[contrasts.second[rows]]) ** 2
             variance[rows], df[rows] = self._combined([each[rows] for each in variances], squares)
             thin[rows] = squares @ (self.is_thin / self.size) / (squares @ (1 / self.size))
         is_known = variance > (1e-9 * np.abs(self.ratings.score).max()) ** 2
-        # A small share does no harm, as when one listener came before an amendment. Below this one,
-        # a disagreement of a quarter of the scores' spread adds at most an eighth to the variance.
-        harmless = np.sqrt(variance) / max(self.ratings.score.std(), 1e-9)
-        is_withheld = untested > np.fmin(harmless, MOST_UNTESTED) + 1e-9
-        is_known &= (thin <= MOST_FROM_THIN_CELLS) & ~is_withheld
+        is_known &= thin <= MOST_FROM_THIN_CELLS
         variance, df = (np.where(is_known, each, np.nan) for each in (variance, df))
+        # Each cell's disagreement enters the error by its weight, less its weight in the truth.
+        both = weights @ self.targets.T
+        exposure = contrasts.quadratic(weights @ weights.T - both - both.T + np.diag(self.spread))
         if self.misfit:
-            # Each cell's disagreement enters the error by its weight, less its weight in the truth.
-            both = weights @ self.targets.T
-            exposure = weights @ weights.T - both - both.T + np.diag(self.spread)
-            variance, df = _with_disagreement(
-                variance, df, contrasts.quadratic(exposure), self.misfit
-            )
+            variance, df = _with_disagreement(variance, df, exposure, self.misfit)
+        else:
+            assumed = np.maximum(exposure, 0) * ASSUMED_DISAGREEMENT**2 * self.ratings.score.var()
+            # By Satterthwaite's rule, in which a part that is not estimated has infinite df.
+            variance, df = variance + assumed, df * (1 + assumed / variance) ** 2
         table = t_table(contrasts.difference(weights @ self.mean), np.sqrt(variance), df, limits)
-        return table.assign(
-            method=np.where(is_known, LINKED, NOT_ESTIMABLE), is_withheld=is_withheld
-        )
+        return table.assign(method=np.where(is_known, LINKED, NOT_ESTIMABLE))
 
     def _combined(
         self, variances: list[np.ndarray], squares: np.ndarray
@@ -330,7 +309,7 @@ class AnchoredLink(Link):
 
     def summary(self) -> LinkSummary:
         """Say which systems the link rests on, and how well any others agree with the ends."""
-        return replace(super().summary(), ends=self.ends)
+        return replace(super().summary(), sole=[], ends=self.ends)
 
     def _weights(self, set_of_cell: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         _, targets, spread = super()._weights(set_of_cell)
@@ -393,12 +372,11 @@ def _with_disagreement(
 
     `exposure` is how many times a cell's disagreement enters each variance. As in Hartung and
     Knapp's meta-analysis, the misfit that was seen takes the place of the part that sampling error
-    would give, but never counts as less, since two shared systems often agree by chance. A few
-    measure it only roughly, so the inverse degrees of freedom are averaged by the two parts'
-    shares. Satterthwaite's rule covers too rarely where there is disagreement.
-    tests/bench/linked_panels.py checks the coverage.
+    would give. A few shared systems measure it only roughly, so the inverse degrees of freedom are
+    averaged by the two parts' shares. Satterthwaite's rule, or adding only a positive excess,
+    covers too rarely where there is disagreement. tests/bench/linked_panels.py checks the coverage.
     """
-    seen = np.maximum(exposure, 0) * max(misfit.mean_square, misfit.noise)
+    seen = np.maximum(exposure, 0) * misfit.mean_square
     rest = np.maximum(variance - exposure * misfit.noise, LEAST_SHARE * variance)
     total = rest + seen
     return total, np.maximum(1, total / (rest / df + seen / misfit.df))

@@ -27,9 +27,7 @@ def panel_findings(statistics: SystemStatistics, decimals: int, unit: str) -> li
             "compared through this link."
             if never_met
             else "",
-            _disagreement(link, decimals, " percentage points" if unit == "%" else unit),
-            _withheld(link),
-            _remedy(link),
+            *_on_trust(link, decimals, " percentage points" if unit == "%" else unit),
         ]
     else:
         found = [
@@ -70,9 +68,8 @@ def panel_caption(statistics: SystemStatistics) -> str:
         "The shared systems disagree about the link, which widens the intervals."
         if link.test and link.test.p < ALPHA
         else "",
-        "A pair is tested on the listeners who could hear both"
-        f"{', or else through the link' if link.test else ''}.",
-        _withheld(link),
+        _untested(link),
+        "A pair is tested on the listeners who could hear both, or else through the link.",
     ]
     return " ".join(filter(None, parts))
 
@@ -103,7 +100,7 @@ def link_methods(questions: Sequence[SystemStatistics]) -> list[str]:
         "the variances and degrees of freedom as a random effect."
         if any(link.test for link in links)
         else "",
-        *dict.fromkeys(map(_withheld, links)),
+        _untested(links[-1]),
     ]
 
 
@@ -113,45 +110,43 @@ def _through(link: LinkSummary, most: int) -> str:
     return f"the shared systems ({listing(link.shared, most)})"
 
 
-def _disagreement(link: LinkSummary, decimals: int, unit: str) -> str:
+def _on_trust(link: LinkSummary, decimals: int, unit: str) -> list[str]:
     if not (test := link.test):
-        return ""
+        return [_untested(link)]
     if test.p < ALPHA:
-        return (
+        verdict = (
             f"The shared systems disagree about the link ({f_statement(test)}): beyond a common "
             f"shift{' and stretch' if link.ends else ''}, a system's mean varies between the "
             "groups of listeners with a standard "
             f"deviation of {number(link.disagreement, decimals)}{unit}. The linked intervals are "
             "widened by that."
         )
-    return (
-        f"The shared systems were not shown to disagree about the link ({f_statement(test)}), "
-        "and the linked intervals allow for the chance that they do."
-    )
+    else:
+        verdict = (
+            f"The shared systems were not shown to disagree about the link ({f_statement(test)}), "
+            "and the linked intervals allow for the chance that they do."
+        )
+    return [verdict, _untested(link)]
 
 
-def _withheld(link: LinkSummary) -> str:
-    if not link.withheld:
+def _untested(link: LinkSummary) -> str:
+    if link.test and not link.sole:
         return ""
     if link.ends:
-        reason = "Some groups of listeners share too little beside the anchor and the reference"
+        reason = "The link could not be tested, which takes a further system that the groups share"
     elif len(link.shared) == 1:
-        reason = f"The link rests on {link.shared[0]} alone, which is too little"
+        reason = f"The link could not be tested, since it rests on {link.shared[0]} alone"
+    elif link.sole:
+        reason = (
+            f"The link could not be tested where it rests on a single system ({listing(link.sole)})"
+        )
     else:
-        reason = "Some groups of listeners share too few systems or ratings"
+        reason = "The link could not be tested, since the shared systems have too few ratings"
+    if link.test:
+        return f"{reason}."
     return (
-        f"{reason} to show how far the groups differ in taste. So there is no interval for the "
-        f"linked mean of {listing(link.withheld, 8)}, and no test across that link."
-    )
-
-
-def _remedy(link: LinkSummary) -> str:
-    if not link.withheld:
-        return ""
-    least = "one further system" if link.ends else "two systems"
-    return (
-        "To compare such systems, put them into one study, or have the groups share at least "
-        f"{least} from the middle of the scale, and better three."
+        f"{reason}. So the linked intervals and tests assume that the groups differ in taste, by a "
+        "sixth of the standard deviation of all scores."
     )
 
 

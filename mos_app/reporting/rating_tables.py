@@ -65,12 +65,6 @@ def main_table(results: Results) -> Display:
         ]
     # With several questions, there is no room for the verdicts of each.
     is_alone = len(results.analyses) == 1
-    if is_alone and overall.is_linked and overall.link and overall.link.withheld:
-        plain, outcome = overall.ranked, overall.outcome
-        columns += [
-            ("Plain mean", [number(mean, outcome.decimals) for mean in plain["mean"]]),
-            ("95% CI", [interval(row, outcome.decimals) for row in plain.itertuples()]),
-        ]
     verdicts = overall.outcome.verdict_columns(overall) if is_alone else TableColumns()
     ranking = overall.outcome.ranking_columns(overall)
     columns += [

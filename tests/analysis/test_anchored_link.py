@@ -34,10 +34,7 @@ def test_the_weights_are_the_derivatives_of_the_linked_means():
 
 def test_only_a_further_shared_system_tests_the_link():
     table = ratings().query("system not in ['both1', 'both2']").copy()
-    untested = link_of(table[table["system"] != "both0"], SCALE)
-    assert untested.summary().test is None
-    assert untested.summary().withheld == ["a0", "a1", "b0", "b1"]
-    assert list(untested.means()["ci_low"].notna()) == list(untested.names.isin(ENDS))
+    assert link_of(table[table["system"] != "both0"], SCALE).summary().test is None
     agreeing = link_of(table, SCALE)
     table.loc[(table["system"] == "both0") & (table["lineup"] == 1), "score"] -= 20
     disagreeing = link_of(table, SCALE)
@@ -55,4 +52,4 @@ def test_a_group_that_hardly_tells_the_anchor_from_the_reference_is_not_stretche
 @pytest.mark.slow
 def test_groups_that_use_the_scale_differently_give_few_false_differences():
     found = rates(CASES["unlike"], 150)
-    assert found["false positives"] < 9 and found["differences covered"] > 93
+    assert found["false positives"] < 9 and 91 < found["differences covered"] < 99

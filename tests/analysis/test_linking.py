@@ -1,14 +1,12 @@
 """One scale across panels. All ratings but the shared real ones are simulated."""
 
-from itertools import combinations
-
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
 from bench import linked_panels
-from mos_analysis import Family, MeanRating, analyse, non_inferiority, simulate_ratings
+from mos_analysis import Family, MeanRating, analyse, simulate_ratings
 from mos_analysis.linking import LINKED
 from mos_analysis.outcomes.sentences import leader_against_rivals
 from support.needs import shared
@@ -48,57 +46,22 @@ def test_linked_means_are_those_of_least_squares_at_the_average_shift():
     assert list(systems["mean"]) == pytest.approx(list(table.groupby("system")["score"].mean()))
 
 
-def test_one_shared_system_gives_estimates_but_no_intervals_or_tests_across_it():
-    table = panels({"a": 9, "r": 2}, {"b": 4, "r": 3.5})
-    result = analyse(table, scale=SCALE, margin=15)
-    means, found = table.pivot_table("score", "system", "lineup"), pair(result, "a", "b")
-    leads = (means - means.loc["r"]).sum(axis=1)
-    assert found["difference"] == pytest.approx(leads["a"] - leads["b"])
-    assert found[["ci_low", "ci_high", "p", "p_holm", "p_equivalent"]].isna().all()
-    assert pair(result, "a", "r")["p_holm"] < 0.05 and result.systems["ci_low"].notna().all()
-    assert list(result.systems["linked_ci_low"].notna()) == [False, False, True]
-    assert list(result.systems["rank_high"][:1]) == [2] and result.link.withheld == ["a", "b"]
-    text = " ".join(result.findings)
-    assert "cannot be tested against b" in text and "rests on r alone" in text
-    assert "share at least two systems" in text
-    verdicts = non_inferiority(result, baseline="b", margin=1).set_index("system")["verdict"]
-    assert verdicts["a"] == "undecided"
-
-
-def test_disagreement_between_some_panels_does_not_vouch_for_another():
-    first, second = {"a": 3, "r": 2, "s": 4, "x": 3}, {"b": 4, "r": 3, "s": 5, "x": 4}
-    third, fourth = {"c": 3, "t": 2, "u": 4, "x": 3}, {"d": 4, "t": 3, "u": 5, "x": 4}
-    result = analyse(panels(first, second, third, fourth), scale=SCALE)
-    tested = {a + b: pair(result, a, b)["method"] == LINKED for a, b in combinations("abcd", 2)}
-    assert [name for name in tested if tested[name]] == ["ab", "cd"]
-
-
-def test_a_ring_of_single_links_shows_disagreement():
-    table = panels({"a": 3, "r": 2, "s": 4}, {"b": 4, "s": 5, "t": 1}, {"c": 2, "t": 0, "r": 2})
-    result = analyse(table, scale=SCALE)
-    assert not result.link.withheld and result.pairs["p"].notna().all()
-
-
-def test_one_listener_before_an_amendment_costs_no_interval():
-    table = panels({"r": 2, "s": 3}, {"b": 4, "r": 2, "s": 3}, listeners=20)
-    table = table[(table["lineup"] == 1) | (table["listener"] == table["listener"].iloc[0])]
-    assert analyse(table, scale=SCALE).systems["linked_ci_low"].notna().all()
-
-
-def test_two_shared_systems_that_agree_by_chance_give_no_narrower_interval():
-    table = panels({"a": 3, "r": 2, "s": 4}, {"b": 4, "r": 3, "s": 5})
-    means = table.pivot_table("score", "system", "lineup")
-    gap = (means.loc["r"] - means.loc["s"]).diff()[1]
-    table.loc[(table["system"] == "s") & (table["lineup"] == 1), "score"] += gap
-    table = table.drop(columns="item")
+def test_one_shared_system_gives_welchs_error_of_the_leads_plus_an_assumed_disagreement():
+    table = panels({"a": 3, "r": 2}, {"b": 4, "r": 3.5}).drop(columns="item")
+    table = table[~table["listener"].isin(table["listener"].unique()[:5])]
     wide = table.pivot_table("score", "listener", "system")
-    leads = ((wide[name] - (wide["r"] + wide["s"]) / 2).dropna() for name in "ab")
-    welch, found = (
-        stats.ttest_ind(*leads, equal_var=False),
-        pair(analyse(table, scale=SCALE), *"ab"),
-    )
-    assert found["difference"] / found["se"] == pytest.approx(welch.statistic)
-    assert found["df"] < welch.df
+    welch = stats.ttest_ind(*((wide[name] - wide["r"]).dropna() for name in "ab"), equal_var=False)
+    result = analyse(table, scale=SCALE)
+    found = pair(result, "a", "b")
+    sampling = (found["difference"] / welch.statistic) ** 2
+    # Both of r's disagreements count fully, and a's and b's as far as the other panel has
+    # listeners.
+    shares = table["lineup"].value_counts(normalize=True)
+    assumed = (2 + 2 * (shares**2).sum()) * table["score"].var(ddof=0) / 36
+    assert found["se"] ** 2 == pytest.approx(sampling + assumed)
+    assert found["df"] > welch.df and found["method"] == LINKED
+    assert "could not be tested, since it rests on r alone" in " ".join(result.findings)
+    assert "assume that the groups differ in taste" in " ".join(result.findings)
 
 
 def test_versions_of_a_sentence_add_no_evidence():
@@ -153,8 +116,7 @@ def test_a_link_through_one_listener_has_no_interval():
 
 
 def test_linked_pairs_have_equivalence_tests_and_interim_analyses():
-    shared = {"r": 2, "s": 5, "t": 8}
-    table = panels({"a": 3, **shared}, {"b": 3, **shared}, listeners=30)
+    table = panels({"a": 3, "r": 2}, {"b": 4, "r": 3}, listeners=30)
     plain, early = (
         analyse(table, scale=SCALE, margin=1, against="a", looks=looks) for looks in ([], [0.5])
     )
@@ -163,7 +125,7 @@ def test_linked_pairs_have_equivalence_tests_and_interim_analyses():
     assert found["p_equivalent"] == pytest.approx(stats.t.cdf(t, found["df"]))
     assert pair(early, "a", "b")["ci_high"] > found["ci_high"]
     assert (early.systems["linked_ci_low"] < plain.systems["linked_ci_low"]).all()
-    assert MeanRating(SCALE).is_settled(table, Family(margin=2), "abrst")
+    assert MeanRating(SCALE).is_settled(table, Family(margin=1), ["a", "b", "r"])
 
 
 def test_a_pair_counts_only_its_own_listeners():
@@ -214,17 +176,16 @@ def test_a_real_mushra_test_split_in_two_gives_the_whole_tests_differences():
     controls = ["Anchor", "Reference"]
     is_later = whole["listener"] > sorted(set(whole["listener"]))[6]
     is_ours = whole["system"].str.startswith("Proposed")
-    is_shared = whole["system"].isin([*controls, "AudioDec"])
-    split = whole.assign(lineup=is_later)[is_shared | (is_later == is_ours)]
+    split = whole.assign(lineup=is_later)[whole["system"].isin(controls) | (is_later == is_ours)]
     truth, result = (analyse(each, scale=(0, 100), controls=controls) for each in (whole, split))
     assert result.link.stuck == ["Reference"] and result.pairs["p"].notna().all()
     linked = result.pairs[result.pairs["method"] == LINKED]
     true = truth.pairs["difference"][linked.index]
-    assert len(linked) >= 8 and true.between(linked["ci_low"], linked["ci_high"]).all()
+    assert len(linked) == 12 and true.between(linked["ci_low"], linked["ci_high"]).all()
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("case", [("2 panels", 5, "complete", 0.17), ("amended", 3, "sparse", 0)])
 def test_linked_intervals_cover(case):
     rates = linked_panels.rates(case, 200)
-    assert 92 < rates["pairs"] < 100 and 92 < rates["means"] < 100
+    assert 92 < rates["pairs"] < 99 and 92 < rates["means"] < 99

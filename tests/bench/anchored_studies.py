@@ -26,6 +26,7 @@ CASES = {
     "unlike": (16, 12, 1.0, UNLIKE, 3, False, 0),
     "unlike, few": (8, 8, 1.0, UNLIKE, 3, False, 0),
     "unlike, crowd": (40, 50, 0.15, UNLIKE, 3, False, 0),
+    "unlike, none shared": (16, 12, 1.0, UNLIKE, 0, False, 0),
     **{f"taste, {n} shared": (16, 12, 1.0, UNLIKE, n, False, 4) for n in range(4)},
 }
 
@@ -65,10 +66,7 @@ def one_run(case, seed):
     link = AnchoredLink(table, UNBOUNDED, ENDS)
     found, means = link.differences(pairs), link.means().set_index("system").loc[["a0", "b1"]]
     true_means = low + (high - low) * means.index.map(PLACES)
-    if found["se"].isna().all():
-        return {"with an interval": False}
     return {
-        "with an interval": True,
         "differences covered": ((found["ci_low"] < truth) & (truth < found["ci_high"])).mean(),
         "means covered": ((means["ci_low"] < true_means) & (true_means < means["ci_high"])).mean(),
         "false positives": found["p"][0] < 0.05,

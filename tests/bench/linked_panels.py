@@ -2,7 +2,7 @@
 
 python tests/bench/linked_panels.py [RUNS [FIRST_SEED]]
 
-A coverage is NaN where no interval is given. linked_real_ratings.py has real ratings.
+linked_real_ratings.py has real ratings.
 """
 
 import sys
@@ -73,7 +73,7 @@ def one_run(case, seed):
     means = link.means().set_index("system").loc[own.astype(str)]
 
     def covered(rows, true):
-        return ((rows["ci_low"] < true) & (true < rows["ci_high"]))[rows["se"].notna()].mean()
+        return ((rows["ci_low"] < true) & (true < rows["ci_high"])).mean()
 
     return {
         "pairs": covered(pairs, truth[a] - truth[b]),

@@ -35,10 +35,8 @@ def one_split(whole, truth, shared, rng):
 def figures(whole, shared, splits, seed):
     rng, truth = np.random.default_rng([seed, shared]), whole.groupby("system")["score"].mean()
     pairs = pd.concat(one_split(whole, truth, shared, rng) for _ in range(splits))
-    given = pairs.dropna(subset="se")
     return {
-        "with an interval": 100 * len(given) / len(pairs),
-        "held": 100 * given["true"].between(given["ci_low"], given["ci_high"]).mean(),
+        "held": 100 * pairs["true"].between(pairs["ci_low"], pairs["ci_high"]).mean(),
         "median width": (pairs["ci_high"] - pairs["ci_low"]).median(),
         "error, linked": (pairs["error"] ** 2).mean() ** 0.5,
         "of plain means": (pairs["plain_error"] ** 2).mean() ** 0.5,
@@ -53,3 +51,6 @@ if __name__ == "__main__":
     )
     found = {shared: figures(whole, shared, splits, seed) for shared in (1, 2, 3, 5)}
     print(pd.DataFrame(found).T.rename_axis("shared systems").round(2).to_string())
+    means = whole.pivot_table("score", "system", "lineup")
+    taste = (means[1] - means[0]).std() / 2**0.5
+    print(f"Disagreement: {taste:.2f}, or {taste / whole['score'].std():.2f} of the scores' SD")

@@ -99,7 +99,7 @@ def error_rates(listeners, sentences, words, interaction, runs, seed=0):
         rows = OUTCOME.observations(table, items).dropna(subset="score")
         means = OUTCOME.means(CodedRatings.from_table(rows), Family())
         covers = (means["ci_low"] <= truth) & (truth <= means["ci_high"])
-        plain = super(type(OUTCOME), OUTCOME)._tested_pairs(rows, ())
+        plain = super(type(OUTCOME), OUTCOME).pairs(rows)
         found.append((covers.mean(), OUTCOME.pairs(rows)["p"][0] < 0.05, plain["p"][0] < 0.05))
     return 100 * np.mean(found, axis=0)
 
@@ -107,19 +107,18 @@ def error_rates(listeners, sentences, words, interaction, runs, seed=0):
 def near_an_end(mean, runs, seed=0):
     """In percent: how often a system near the easy end gets an interval, and a wrong one.
 
-    The third value is the baseline: wrong intervals if the tracks that ran off are left out.
+    The third value is the baseline: wrong intervals if one is always given.
     """
     random, found = Random(seed), []
     for _ in range(runs):
         table, items, (truth,) = study(20, 45, 1, 0.7, random, (mean,))
         rows = OUTCOME.observations(table, items)
-        ours, baseline = (
-            OUTCOME.means(CodedRatings.from_table(own), Family())
-            for own in (rows, rows[[not each.flag for each in rows["track"]]])
+        is_given = not OUTCOME.systems_without_interval(
+            OUTCOME.detail_tables(rows.assign(excluded=""))
         )
-        ours = OUTCOME.with_ranking(ours, None, rows, Family(against="system0"))
-        misses = [(each.ci_low[0] > truth) | (each.ci_high[0] < truth) for each in (ours, baseline)]
-        found.append((ours["ci_low"].notna()[0], *misses))
+        means = OUTCOME.means(CodedRatings.from_table(rows.dropna(subset="score")), Family())
+        misses = not means["ci_low"][0] <= truth <= means["ci_high"][0]
+        found.append((is_given, is_given and misses, misses))
     return 100 * np.mean(found, axis=0)
 
 
@@ -138,5 +137,5 @@ if __name__ == "__main__":
         text = "coverage {:.1f}, false positives {:.1f} ({:.1f} over listeners alone)"
         print(text.format(*error_rates(*case, runs, seed)), flush=True)
     for mean in (0, 1, 2, 3) if sys.argv[1] == "ends" else ():
-        text = "{} dB from the end: an interval {:.1f}, a wrong one {:.1f} ({:.1f} if left out)"
+        text = "{} dB from the end: an interval {:.1f}, a wrong one {:.1f} ({:.1f} if always given)"
         print(text.format(SNRS[-1] - mean, *near_an_end(mean, runs, seed)), flush=True)

@@ -447,6 +447,22 @@ class Outcome(MeanStatistics):
         """
         return []
 
+    def systems_without_interval(self, details: Mapping[str, pd.DataFrame]) -> list[str]:
+        """Name the systems whose means are too biased for an interval. By default there are none.
+
+        Their differences get none either, but are still tested.
+
+        Parameters
+        ----------
+        details : dict of str to pandas.DataFrame
+            The tables of `detail_tables`.
+
+        Returns
+        -------
+        list of str
+        """
+        return []
+
     def detail_sections(self, statistics: SystemStatistics) -> list[DetailSection]:
         """Return the further sections of a report's page. By default there are none.
 

@@ -100,9 +100,9 @@ class ReceptionThreshold(Threshold):
         """Keep a track that lacks a trial, since the fit does not rest on the order of the SNRs."""
         return table
 
-    def _tested_pairs(self, table: pd.DataFrame, looks: Looks) -> pd.DataFrame:
+    def pairs(self, table: pd.DataFrame, looks: Looks = ()) -> pd.DataFrame:
         """Compare the systems over listeners, and allow for sentences that favour one of them."""
-        pairs = super()._tested_pairs(table, ())
+        pairs = super().pairs(table)
         of_listeners = pairs["se"].to_numpy(float) ** 2
         variance = of_listeners + _variance_of_sentences(table, pairs)
         se = np.sqrt(np.maximum(variance, LEAST_SHARE * of_listeners))
@@ -140,7 +140,7 @@ class ReceptionThreshold(Threshold):
 
     def detail_tables(self, table: pd.DataFrame) -> dict[str, pd.DataFrame]:
         """Add the points of the psychometric curves to the listeners' thresholds."""
-        kept = table[(table["excluded"] == "") & table["track"].map(lambda each: not each.flag)]
+        kept = table[table["score"].notna() & (table["excluded"] == "")]
         return super().detail_tables(table) | ({CURVES: _curves(kept)} if len(kept) else {})
 
     def ranking_columns(self, statistics: SystemStatistics) -> TableColumns:
@@ -174,10 +174,7 @@ class ReceptionThreshold(Threshold):
 
     def detail_sections(self, statistics: SystemStatistics) -> list[DetailSection]:
         """Show the psychometric curves, and each listener's thresholds."""
-        if (points := statistics.details.get(CURVES)) is None:
-            return super().detail_sections(statistics)
-        names = statistics.ranked["system"]
-        draw = partial(_draw, points, list(names[names.isin(points["system"])]))
+        draw = partial(_draw, statistics.details[CURVES], list(statistics.ranked["system"]))
         description = (
             "Psychometric curves of the average listener. Each track is shifted along the SNR axis "
             "until its threshold is at its system's plain mean. Points pool the trials within "
@@ -191,14 +188,13 @@ class ReceptionThreshold(Threshold):
         parts = [
             "Each listener's SRT for a system is the midpoint of a logistic function with a slope "
             f"of {SLOPE:.0%} per dB, fitted to the track's scores by maximum likelihood. A track "
-            f"was left out if it had fewer than {self.fewest_trials} trials. One whose SRT lay "
-            "outside the SNRs that it played counted as the nearest of them."
+            f"was left out if it had fewer than {self.fewest_trials} trials, or if its SRT lay "
+            "outside the SNRs that it played."
         ]
         if left_out := questions[-1].unscored:
             counts = (f"{count:,} for {name}" for name, count in left_out.items())
             parts.append(
-                f"The tracks left out were {listing(counts, len(left_out))}, which may bias those "
-                "means."
+                f"That left out {listing(counts, len(left_out))}, which may bias those means."
             )
         if sentences.methods_used(questions):
             parts.append(

@@ -100,8 +100,6 @@ def differing_pairs(statistics: SystemStatistics) -> str:
     if statistics.has_panels and pairs["difference"].isna().all():
         return ""
     if untested == len(pairs):
-        if statistics.link and statistics.link.withheld:  # The finding on the link says why.
-            return ""
         needs = f"two listeners and two {statistics.unit_name}s or more, and scores that vary"
         if statistics.systems["ci_low"].isna().all():
             return f"Intervals and tests cannot be estimated: they need {needs}."

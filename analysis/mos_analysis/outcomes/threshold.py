@@ -10,11 +10,8 @@ import pandas as pd
 from mos_analysis.attributes import numeric_level
 from mos_analysis.errors import AnalysisError
 from mos_analysis.export_columns import LINEUP, STUDY
-from mos_analysis.family import Family
 from mos_analysis.formatting import BLANK, number
 from mos_analysis.inference.estimates import UNBOUNDED
-from mos_analysis.inference.sequential import Looks
-from mos_analysis.lineups import PAIR
 from mos_analysis.phrases import counted, listing
 from mos_analysis.scales import Scale
 from mos_analysis.shared_sentences import SENTENCE, sentences_in
@@ -27,17 +24,16 @@ from .outcome import DetailSection, Outcome
 TRACK = ["listener", "system"]
 HAS_GAP = "track_has_gap"
 THRESHOLDS = "thresholds"  # the name of the table that lists every track
-# The flags of the tracks that count as their last level on that side. Leaving them out would drop
-# a system's best or worst thresholds.
-OFF_HARD_END, OFF_EASY_END = "off the hard end", "off the easy end"
 # The flags of the tracks that are left out of the means.
+OFF_HARD_END, OFF_EASY_END = "off the hard end", "off the easy end"
 TOO_SHORT, NO_THRESHOLD = "too short", "no threshold"
+MOST_OFF_RANGE = 1 / 3  # times the square root of a system's tracks, for it to have an interval
 MOST_NAMED = 8  # systems in one sentence
 
 
 @dataclass(frozen=True, eq=False)
 class Track:
-    """One listener's trials of one system, in order. `flag` says why it has no threshold."""
+    """One listener's trials of one system, in order. `flag` says why it is left out, if it is."""
 
     levels: np.ndarray
     scores: np.ndarray
@@ -81,7 +77,6 @@ class Threshold(Outcome):
         float
             The threshold. It is -inf or inf if the track ran off the hard or the easy end of the
             levels, and NaN if it shows none for another reason. The report flags such tracks.
-            One that ran off counts as its lowest or highest level, and the others are left out.
         """
         raise NotImplementedError
 
@@ -93,8 +88,7 @@ class Threshold(Outcome):
     def listener_score(self, ratings: pd.DataFrame) -> float:
         """Return the mean threshold of a listener's tracks, or NaN if one of them shows none."""
         items = ratings.drop_duplicates("item")
-        rows = self.observations(ratings, items)
-        return math.nan if any(each.flag for each in rows["track"]) else float(rows["score"].mean())
+        return float(self.observations(ratings, items)["score"].mean(skipna=False))
 
     def listener_limits(self, items: pd.DataFrame | None = None) -> Scale:
         """Return the range of the items' levels, outside which no track finds a threshold."""
@@ -123,25 +117,6 @@ class Threshold(Outcome):
         found = [self._reduced(trials) for _, trials in by_track]
         rows = by_track[shared].first().reset_index(drop=True).assign(item="")
         return rows.assign(score=[each[0] for each in found], track=[each[1] for each in found])
-
-    def pairs(self, table: pd.DataFrame, looks: Looks = ()) -> pd.DataFrame:
-        """Compare the systems, with no interval where too many tracks ran off the range.
-
-        Such a difference is too small. Its test still holds, since equal systems run off alike.
-        """
-        pairs = self._tested_pairs(table, looks)
-        is_cut = pairs[PAIR].isin(_beyond_range(_flags(table))).any(axis=1)
-        return pairs.assign(
-            **{name: pairs[name].mask(is_cut) for name in ("ci_low", "ci_high", "se")}
-        )
-
-    def with_ranking(
-        self, systems: pd.DataFrame, pairs: pd.DataFrame, table: pd.DataFrame, family: Family
-    ) -> pd.DataFrame:
-        """Rank the systems, and drop the interval of any with too many tracks off the range."""
-        is_cut = systems["system"].isin(_beyond_range(_flags(table)))
-        limits = {name: own.mask(is_cut) for name, own in systems.filter(regex="ci_|^se$").items()}
-        return super().with_ranking(systems, pairs, table, family).assign(**limits)
 
     def detail_tables(self, table: pd.DataFrame) -> dict[str, pd.DataFrame]:
         """List every listener's threshold for every system, with the flag of any that has none."""
@@ -178,9 +153,25 @@ class Threshold(Outcome):
         return [*super().main_findings(statistics), self.meaning, *unscored]
 
     def unscored_findings(self, details: Mapping[str, pd.DataFrame]) -> list[str]:
-        """Say how many tracks of each system show no threshold, and what was done with them."""
-        tracks = details[THRESHOLDS][details[THRESHOLDS]["excluded"] == ""]
-        return list(self._flag_sentences(tracks))
+        """Say how many tracks of each system are left out and why, and how that biases its mean."""
+        found = list(self._flag_sentences(_counted_tracks(details)))
+        if biased := self.systems_without_interval(details):
+            found.append(
+                f"So many tracks of {listing(biased, MOST_NAMED)} ran off the range that the mean "
+                "and its differences have no interval."
+            )
+        return found
+
+    def systems_without_interval(self, details: Mapping[str, pd.DataFrame]) -> list[str]:
+        """Name the systems that lost too many of their best or worst thresholds.
+
+        Leaving out the k most extreme of n moves the mean by about 2 k / √n standard errors. The
+        test against no difference still holds, since equal systems run off the range alike.
+        """
+        tracks = _counted_tracks(details)
+        ran_off = tracks["flag"].isin([OFF_HARD_END, OFF_EASY_END]).groupby(tracks["system"])
+        is_biased = ran_off.sum() > MOST_OFF_RANGE * np.sqrt(ran_off.size())
+        return list(is_biased.index[is_biased & (ran_off.sum() < ran_off.size())])
 
     def detail_sections(self, statistics: SystemStatistics) -> list[DetailSection]:
         """Show each listener's thresholds, with a column for each system."""
@@ -192,7 +183,7 @@ class Threshold(Outcome):
         ).pivot(index="listener", columns="system", values="text")
         systems = list(dict.fromkeys([*statistics.ranked["system"], *cells]))
         table = cells[systems].fillna(BLANK).reset_index(names="Listener", allow_duplicates=True)
-        caption = f"{self.heading} of each listener. Words stand for a track that shows none."
+        caption = f"{self.heading} of each listener. Words stand for a track that is left out."
         return [DetailSection("Each listener's thresholds", table=table, caption=caption)]
 
     def inference_sentences(self, questions: Sequence[SystemStatistics]) -> list[str]:
@@ -207,11 +198,8 @@ class Threshold(Outcome):
             f"The p values have {correction}." if correction else "",
         ]
 
-    def _tested_pairs(self, table: pd.DataFrame, looks: Looks) -> pd.DataFrame:
-        return super().pairs(table, looks)
-
     def _reduced(self, trials: pd.DataFrame) -> tuple[float, Track]:
-        """Return what a track counts as, which is NaN if it is left out, and the track itself."""
+        """Return a track's threshold, which is NaN if it is flagged, and the track itself."""
         value, flag = math.nan, TOO_SHORT
         if len(trials) >= self.fewest_trials:
             has_gap = HAS_GAP in trials and trials[HAS_GAP].any()
@@ -219,19 +207,20 @@ class Threshold(Outcome):
             flags = {-math.inf: OFF_HARD_END, math.inf: OFF_EASY_END}
             flag = NO_THRESHOLD if math.isnan(value) else flags.get(value, "")
         levels, scores = (trials[n].to_numpy(float) for n in (self.item_attributes[0], "score"))
-        value = {OFF_HARD_END: levels.min(), OFF_EASY_END: levels.max()}.get(flag, value)
-        return value, Track(levels, scores, trials[SENTENCE].to_numpy(), flag)
+        return math.nan if flag else value, Track(levels, scores, trials[SENTENCE].to_numpy(), flag)
 
     def _flag_sentences(self, tracks: pd.DataFrame) -> Iterator[str]:
         totals = tracks["system"].value_counts()
         texts = {
             OFF_HARD_END: (
-                "Some tracks ran off the hard end of the range, and count as the hardest level "
-                "that they played: {}."
+                "Some tracks ran off the hard end of the range, and are left out: {}. Those are "
+                "the best thresholds, so leaving them out biases that system's mean upwards, and "
+                "makes it look worse than it is. Add harder levels."
             ),
             OFF_EASY_END: (
-                "Some tracks ran off the easy end of the range, and count as the easiest level "
-                "that they played: {}."
+                "Some tracks ran off the easy end of the range, and are left out: {}. Those are "
+                "the worst thresholds, so leaving them out biases that system's mean downwards, "
+                "and makes it look better than it is. Add easier levels."
             ),
             TOO_SHORT: (
                 f"Some tracks have fewer than {counted(self.fewest_trials, 'trial')}, and are left "
@@ -248,29 +237,12 @@ class Threshold(Outcome):
             own = [f"{n:,} of {totals[name]:,} for {name}" for name, n in counts.items()]
             if own:
                 yield text.format(listing(own, MOST_NAMED))
-        counting = tracks[tracks["threshold"].notna()]
-        if cut := _beyond_range(counting):
-            yield (
-                f"Too many tracks of {listing(cut, MOST_NAMED)} ran off the range. The true mean "
-                "lies further out, so neither it nor its differences have an interval. Widen the "
-                "range of levels."
-            )
-        if lost := sorted(set(totals.index) - set(counting["system"])):
+        if lost := sorted(set(totals.index) - set(tracks["system"][tracks["flag"] == ""])):
             yield f"No track is left for {listing(lost, MOST_NAMED)}."
 
 
-def _flags(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows[["system"]].assign(flag=[each.flag for each in rows["track"]])
-
-
-def _beyond_range(tracks: pd.DataFrame) -> list[str]:
-    """Name the systems of whose n tracks more than √n / 2 ran off the range.
-
-    Such a track lies about half a standard deviation beyond the level that it counts as. So up to
-    that number, the mean is off by about a quarter of its standard error or less.
-    """
-    ran_off = tracks["flag"].isin([OFF_HARD_END, OFF_EASY_END]).groupby(tracks["system"])
-    return list(ran_off.size().index[ran_off.sum() > np.sqrt(ran_off.size()) / 2])
+def _counted_tracks(details: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    return details[THRESHOLDS][details[THRESHOLDS]["excluded"] == ""]
 
 
 def _level(attribute: str, table: pd.DataFrame, items: pd.DataFrame | None) -> pd.Series:

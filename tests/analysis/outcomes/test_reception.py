@@ -63,26 +63,14 @@ def test_flagged_tracks_are_listed_and_counted_but_not_for_excluded_listeners():
     listed = result.tables()["thresholds"]
     assert list(listed["flag"]) == ["off the easy end", ""] * 3 + ["off the easy end", "too short"]
     assert list(listed["excluded"]) == ["a test"] * 2 + [""] * 6
-    assert list(result.systems["mean"]) == pytest.approx([4, listed["threshold"][3::2].mean()])
+    assert result.systems["mean"][0] == pytest.approx(listed["threshold"][2:].mean())
     text = " ".join(result.findings)
-    assert "easiest level that they played: 3 of 3 for system0" in text
-    assert "1 of 3 for system1" in text and "Too many tracks of system0" in text
-    short = table.groupby(["listener", "system"]).head(9)
-    mixed = pd.concat([short[short["system"] == "system0"], table[table["system"] == "system1"]])
-    assert "No track is left for system0." in " ".join(analysed(mixed, items).findings)
-    with pytest.raises(AnalysisError, match=r"result for system0, so .* fewer than 10 trials"):
-        analysed(mixed, items, against="system0")
-    with pytest.raises(AnalysisError, match=r"result yet\. .* fewer than 10 trials"):
-        analysed(short, items)
-
-
-def test_a_system_at_the_end_of_the_range_is_tested_but_has_no_interval():
-    table, items, _ = study(8, 45, 5, 0, Random(2), means=(5, -6))
-    result = analysed(table, items, margin=20)
-    assert list(result.systems["n"]) == [8, 8]
-    assert list(result.systems["ci_low"].isna()) == [True, False]
-    pair = result.pairs.iloc[0]
-    assert pair["p_holm"] < 0.001 and np.isnan(pair["ci_low"]) and not pair["equivalent"]
+    assert "3 of 3 for system0" in text and "biases that system's mean downwards" in text
+    assert "1 of 3 for system1" in text and "No track is left for system0." in text
+    with pytest.raises(AnalysisError, match=r"result for system0, so .* off the easy end"):
+        analysed(table, items, against="system0")
+    with pytest.raises(AnalysisError, match=r"result yet\. .* Add easier levels"):
+        analysed(table[table["system"] == "system0"], items)
 
 
 @pytest.mark.slow
@@ -105,3 +93,15 @@ def test_twenty_sentences_have_a_bias_under_a_third_and_an_error_under_one_db(li
 def test_sentences_that_favour_a_system_do_not_make_it_differ():
     coverage, false_positives, over_listeners = error_rates(20, 45, 5, 1.5, 150)
     assert 90 < coverage < 99 and false_positives < 9 < over_listeners
+
+
+def test_a_system_at_the_end_of_the_range_is_tested_but_has_no_interval():
+    table, items, _ = study(10, 45, 5, 0, Random(2), means=(3.5, -6))
+    result = analysed(table, items, margin=20)
+    tracks = result.tables()["thresholds"].query("system == 'system0'")
+    assert 1 < (tracks["flag"] != "").sum() < 8
+    assert result.systems["mean"][0] == pytest.approx(tracks["threshold"].mean())
+    assert list(result.systems["ci_low"].isna()) == [True, False]
+    pair = result.pairs.iloc[0]
+    assert pair["p_holm"] < 0.001 and np.isnan(pair["ci_low"]) and not pair["equivalent"]
+    assert "So many tracks of system0 ran off" in " ".join(result.findings)

@@ -82,13 +82,13 @@ def test_a_report_flags_tracks_and_gives_the_same_numbers_from_its_own_ratings(t
         running.listener().take(choose=hearing({"secretalpha": alpha, "secretbeta": beta}))
     running.listener().take(4, hearing())
     printed = mos("report", running.folder, "--out", tmp_path / "out")
-    assert "the easiest level that they played: 1 of 6 for secretalpha." in printed
-    assert "the hardest level that they played: 1 of 6 for secretbeta." in printed
+    assert "off the easy end of the range, and are left out: 1 of 6 for secretalpha." in printed
+    assert "off the hard end of the range, and are left out: 1 of 6 for secretbeta." in printed
     assert "fewer than 10 trials" in printed and "Benefit over secretalpha: secretbeta" in printed
     assert (tmp_path / "out" / "figures" / "psychometric.pdf").is_file()
     page = (tmp_path / "out" / "report.html").read_text()
     assert "7 SNRs from −12 to 0 dB" in page and "off the hard end</td>" in page
-    assert list(pd.read_csv(tmp_path / "out" / "systems.csv")["n"]) == [5, 5]
+    assert list(pd.read_csv(tmp_path / "out" / "systems.csv")["n"]) == [4, 4]
     ours, again = (mos_app.report(each) for each in (running.folder, tmp_path / "out/ratings.csv"))
     for name in ("systems", "pairs", "thresholds", "psychometric"):
         # With the extra asr, a study's report also scores its audio, which ratings.csv lacks.

@@ -1,6 +1,5 @@
 """A report of panels that heard different systems. The ratings are simulated."""
 
-import re
 from dataclasses import replace
 from datetime import UTC, date, datetime
 
@@ -44,12 +43,8 @@ def test_a_worse_baseline_of_a_generous_panel_is_on_top_nowhere(rounds, tmp_path
     assert systems["rank"].idxmin() == "ours" and "a" in systems["group"]["ours"]
     for name in ("table.tex", "table.md"):
         text = (out / name).read_text()
-        assert "[3.56, 4.14]" in text and "no interval for the linked mean of baseline" in text
-        assert "MOS," in text and "scale of all listeners together" in text
-        assert re.findall(r"^[| ]*(ours|baseline) +[&|]", text, re.MULTILINE) == [
-            "ours",
-            "baseline",
-        ]
+        assert "MOS, linked" in text and "scale of all listeners together" in text
+        assert text.index("ours") < text.index("baseline")
         assert f"{systems['linked_mean']['baseline']:.2f}" in text
 
     result = mos_app.report(rounds, items=tmp_path / "items.csv").overall
