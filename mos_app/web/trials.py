@@ -85,9 +85,13 @@ def add_session_routes(blueprint: Blueprint, session: Callable[[], SessionStore]
         slots = slice(None) if slot is None else slice(slot, slot + 1)
         try:
             # After a 404, the page asks for its step again.
-            return wav_response(interleaved(runner().audio(token, slots) or abort(404)))
+            clips, may_be_packed = runner().audio(token, slots) or abort(404)
         except SessionUnavailable:
             abort(503)
+        # A download that is resumed says how it began.
+        began_packed = request.headers.get("X-Packed")
+        packs = began_packed == "true" if began_packed else may_be_packed
+        return wav_response(interleaved(clips, packs))
 
     @blueprint.get("/example/<int:number>")
     def example(number: int) -> Response:

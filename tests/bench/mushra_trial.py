@@ -16,6 +16,7 @@ pauses       for how long the page said "Loading" after that
 later waits  from Confirm until Play is offered, after 60 s in a trial and after the least it allows
 memory       the highest resident size of the tab's process (VmHWM, so Linux only), and the highest
              part of it that is the tab's own and not the browser's code (RssAnon)
+empty tab    the same two figures for that tab before it has a page, which no page can go below
 server       its processor time over the whole session
 """
 
@@ -79,8 +80,11 @@ class Tab:
 
     def megabytes(self, field):
         found = self.processes.send("SystemInfo.getProcessInfo")["processInfo"]
-        files = (Path(f"/proc/{each['id']}/status") for each in found if each["type"] == "renderer")
-        return max(int(re.search(rf"{field}:\s+(\d+)", f.read_text())[1]) for f in files) / 1024
+        renderers = (Path(f"/proc/{each['id']}") for each in found if each["type"] == "renderer")
+        # Chromium's own toolbar has a renderer too, which is larger than an empty tab's.
+        tabs = (each for each in renderers if b"webui" not in (each / "cmdline").read_bytes())
+        statuses = ((each / "status").read_text() for each in tabs)
+        return max(int(re.search(rf"{field}:\s+(\d+)", each)[1]) for each in statuses) / 1024
 
     def rest(self, seconds):
         self.page.wait_for_timeout(1000 * seconds)
@@ -121,9 +125,11 @@ def measure(checkout, study, output_rate):
     with Server(study, env=environment, cwd=study) as server, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         tab = Tab(browser, output_rate)
+        tab.rest(1)
+        empty = {"empty tab, MB": tab.megabytes("VmHWM"), "empty, its own part, MB": tab.own_mb}
         tab.page.goto(server.address + "/")
         tab.page.get_by_role("checkbox").check()
-        empty_mb, used_s = tab.megabytes("VmRSS"), processor_s(server.process.pid)
+        used_s = processor_s(server.process.pid)
         found = {"first wait, s": tab.wait_after("start", 1)}
         found["pauses, s"] = tab.rate(60, SECONDS)
         found["wait after 60 s, s"] = tab.wait_after("confirm", 2)
@@ -133,7 +139,7 @@ def measure(checkout, study, output_rate):
         return found | {
             "memory, MB": tab.megabytes("VmHWM"),
             "its own part, MB": tab.own_mb,
-            "at the welcome page, MB": empty_mb,
+            **empty,
             "server, s": processor_s(server.process.pid) - used_s,
         }
 

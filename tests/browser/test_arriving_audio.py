@@ -1,10 +1,14 @@
 """A trial that starts before its clips have wholly arrived, over a link that stalls or breaks."""
 
+import json
+from itertools import product
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 from scipy.signal import resample_poly
 
+from mos_app.web.interleaving import BLOCK_FRAMES, interleaved
 from support.arriving import (
     FADE,
     HELD_BACK,
@@ -13,6 +17,7 @@ from support.arriving import (
     ears_of,
     from_first_sound,
     noise_study,
+    swelling_wav,
 )
 from support.audio import RATE
 from support.commands import served
@@ -51,6 +56,32 @@ def test_pieces_join_into_the_very_samples_of_the_file(tmp_path, new_page, bits)
         assert page.evaluate("pieces") == 3
     inner = slice(FADE, SECONDS * RATE - FADE - 1)
     np.testing.assert_allclose(heard[:, inner], sent[:, inner], atol=2**-24, rtol=0)
+
+
+def test_the_page_reads_every_width_and_format_exactly(tmp_path, new_page):
+    script = """async ([bytes, count, first]) => {
+      const { InterleavedClips } = await import("./static/interleaving.js");
+      const download = new InterleavedClips(count);
+      while (bytes.length) download.append(Uint8Array.from(bytes.splice(0, 37)));
+      return JSON.stringify(download.hasArrived && download.formats.map(({ channels }, slot) =>
+        Array.from({ length: channels }, (_, channel) => {
+          const output = new Float32Array(download.receivedFrames(slot) - first);
+          download.decode(slot, output, channel, first);
+          return [...output];
+        })));
+    }"""
+    frames, first = 30 * BLOCK_FRAMES + 1, 700
+    steps = [
+        [swelling_wav(frames, *form, seed) for seed in (1, 2)] for form in product((1, 2), (16, 24))
+    ]
+    steps += [[swelling_wav(n, 1, 24) for n in lengths] for lengths in ([999], [2048, 801, 3001])]
+    with served(noise_study(tmp_path)) as address:
+        page = start(new_page(), address)
+        for clips in steps:
+            download = json.dumps([list(interleaved(clips, packs=True)), len(clips), first])
+            found = json.loads(page.evaluate(f"(text) => ({script})(JSON.parse(text))", download))
+            for read, clip in zip(found, clips, strict=True):
+                np.testing.assert_array_equal(read, np.atleast_2d(ears_of(clip))[:, first:])
 
 
 def test_a_sound_that_catches_up_waits_and_a_broken_download_goes_on(tmp_path, new_page):
@@ -126,13 +157,16 @@ def test_a_sound_starts_only_if_the_download_will_stay_ahead_of_it(tmp_path, new
     script = """async (cases) => {
       const { StepAudio } = await import("./static/step-audio.js");
       performance.now = () => 1e6;
-      return cases.map(([readyS, pace, fromS]) => {
-        const marks = [{ time: 1000 - 4, readyS: readyS - 4 * pace }];
-        return StepAudio.prototype.staysAhead.call({ readyS, marks }, fromS, 15);
+      return cases.map(([readyS, pace, fromS, loudUntilS = 0]) => {
+        const download = { bytesUpTo: (s) => Math.min(s, loudUntilS) + (loudUntilS ? s / 100 : s) };
+        const marks = [{ time: 1000 - 4, bytes: download.bytesUpTo(readyS) - 4 * pace }];
+        return StepAudio.prototype.staysAhead.call({ readyS, marks, download }, fromS, 15);
       });
     }"""
-    # Seconds that have arrived, seconds that arrive in a second, and where the sound would start.
-    early, in_time = [(7, 0.5, 0), (14, 0, 0), (9, 0.5, 5), (9, 9, 8.5)], [(8, 0.5, 0), (15, 0, 9)]
+    # Seconds that have arrived, seconds that arrive in a second, where the sound would start, and
+    # the time after which it takes hardly any bytes.
+    early = [(7.5, 0.5, 0), (14, 0, 0), (9, 0.5, 5), (9, 9, 8.5), (3, 0.5, 0, 8)]
+    in_time = [(8.1, 0.5, 0), (15, 0, 9), (5, 0.5, 0, 8)]
     with served(noise_study(tmp_path)) as address:
         found = start(new_page(), address).evaluate(
             script, [list(each) for each in early + in_time]

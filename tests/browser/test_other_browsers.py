@@ -17,9 +17,16 @@ from selenium.webdriver.common.actions.pointer_input import PointerInput
 from selenium.webdriver.support.wait import WebDriverWait
 
 from mos_app import Study
-from mos_app.web.interleaving import BLOCK_BYTES
 from mos_app.web.server import serving_in_background
-from support.arriving import FADE, HELD_BACK, PIECE_BY_PIECE, SECONDS, from_first_sound, noise_study
+from support.arriving import (
+    FADE,
+    HELD_BACK,
+    PIECE_BY_PIECE,
+    SECONDS,
+    ears_of,
+    from_first_sound,
+    noise_study,
+)
 from support.audio import RATE, speech, write
 from support.commands import served
 from support.needs import need, program
@@ -228,7 +235,7 @@ def test_a_clip_that_plays_as_it_arrives_has_the_samples_of_its_file(visitor, tm
                 added = f"{RECORDER % RATE}{HELD_BACK}window.pieceByPiece = {PIECE_BY_PIECE};"
                 response.data = added.encode() + response.data
             elif request.path.endswith("/all"):
-                sent.append(response.data)
+                sent.append(app.view_functions[request.endpoint](**request.view_args, slot=0).data)
             return response
 
         sent = []
@@ -245,10 +252,7 @@ def test_a_clip_that_plays_as_it_arrives_has_the_samples_of_its_file(visitor, tm
             visitor.sees(".dock .player", "Play")
             heard = from_first_sound(np.array(json.loads(awaited(TAKE_RECORDING))))
             assert visitor.waits_for("pieces") == 3
-    # Version A has every other block, after the two headers.
-    body = sent[0][88:]
-    blocks = (body[n : n + BLOCK_BYTES] for n in range(0, len(body), 2 * BLOCK_BYTES))
-    samples = np.frombuffer(b"".join(blocks), "<i2").reshape(-1, 2).T / 2**15
+    samples = ears_of(sent[0])  # version A, as a plain file
     inner = slice(FADE, SECONDS * RATE - FADE - 1)
     np.testing.assert_allclose(heard[:, inner], samples[:, inner], atol=2**-24, rtol=0)
 

@@ -5,6 +5,9 @@ import io
 import numpy as np
 import soundfile
 
+from mos_app.io.audio.bare_wav import bare_wav
+from mos_app.io.audio.io import Audio
+
 from .audio import RATE, write
 from .pages import KEEP_AWAKE_OFFSET
 from .studies import make_study
@@ -61,6 +64,15 @@ def noise_study(root, **settings):
     write(root / "a/hiddenitem0.wav", noise)
     write(root / "b/hiddenitem0.wav", noise[:, ::-1])
     return folder
+
+
+def swelling_wav(frames, channels=2, bits=16, seed=0):
+    """Synthetic noise that grows from silence to the full scale, and so needs every width."""
+    top = 2 ** (bits - 1)
+    level = np.geomspace(0.1, 4 * top, frames)[:, None]
+    noise = np.random.default_rng(seed).uniform(-1, 1, (frames, channels))
+    samples = np.clip(np.round(level * noise), -top, top - 1) / top
+    return bare_wav(Audio(samples if channels == 2 else samples[:, 0], RATE), bits)
 
 
 def from_first_sound(output):

@@ -65,6 +65,13 @@ class Receipt(NamedTuple):
     wait_s: float = 0.0
 
 
+class StepAudio(NamedTuple):
+    """A step's clips as WAV files, and whether the size of their download may depend on them."""
+
+    files: list[bytes]
+    may_be_packed: bool
+
+
 class SessionStore(Protocol):
     """Where one session is kept during a request."""
 
@@ -114,8 +121,8 @@ class Runner:
         """Return the listener's state, with an open step that is ready to be shown."""
         return self._ready(self._store.read())
 
-    def audio(self, token: str, slots: slice = slice(None)) -> list[bytes]:
-        """Return a step's clips as WAV files. There are none if the page may not have them."""
+    def audio(self, token: str, slots: slice = slice(None)) -> StepAudio | None:
+        """Return a step's clips, or None if the page may not have them."""
         state, study = self._store.read(), self._store.study
         for coming in downloadable(study.record, state):
             clips, part = coming.step.clips, study.record.parts[coming.step.section]
@@ -125,9 +132,10 @@ class Runner:
                 if coming.fetched_at is None:
                     self._store.note_download(state, token)
                 if part.design.method.plays_a_clip_twice:
-                    return [disguised(content, f"{token}/{n}") for n, content in files.items()]
-                return list(files.values())
-        return []
+                    files = {n: disguised(content, f"{token}/{n}") for n, content in files.items()}
+                stimuli = [catalogue.by_id[clip] for clip in clips]
+                return StepAudio(list(files.values()), _may_be_packed(part.design, stimuli))
+        return None
 
     def example(self, number: int) -> bytes | None:
         """Return the example sound with this id as a WAV file, or None if it is no such sound."""
@@ -246,6 +254,16 @@ def downloadable(record: Record, state: SessionState) -> list[ComingStep]:
 def player_of(design: Design, step: Step) -> Player:
     """Return the kind of player that a step's clips are heard with."""
     return design.method.player if step.kind in TRIALS else "sequence"
+
+
+def _may_be_packed(design: Design, stimuli: Sequence[Stimulus]) -> bool:
+    """Say whether the packed size of these clips together tells a listener nothing.
+
+    It would hint at which systems a trial has, unless it has all, and at which trials are checks.
+    """
+    has_all = {each.system for each in stimuli} >= set(design.all_systems)
+    has_checks = design.layout.gold or design.layout.traps
+    return design.method.player == "switch" and has_all and not has_checks
 
 
 def prepared_audio(study: StoredStudy, stimulus: Stimulus) -> bytes:

@@ -62,9 +62,11 @@ function reasonIn(reply) {
   }
 }
 
-// Returns the response as soon as it begins. It is asked to start at the byte `first`.
-export async function tryAudio(url, first, signal) {
-  const headers = first ? { ...HEADERS, Range: `bytes=${first}-` } : HEADERS;
+// Returns the response as soon as it begins. It is asked to go on from what `download` has, and in
+// the same form, since an amendment may meanwhile have changed whether the server would pack it.
+export async function tryAudio(url, download, signal) {
+  const rest = download.received ? { Range: `bytes=${download.received}-`, "X-Packed": download.isPacked } : {};
+  const headers = { ...HEADERS, ...rest };
   const reply = await checked(await fetch(url, { headers, signal }));
   if (reply.status === 404) return null; // another tab has moved on
   // A network's sign-in page must not be played as samples.

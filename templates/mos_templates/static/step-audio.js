@@ -1,20 +1,20 @@
 // Downloads the clips of one step. They come interleaved in one response (see web/interleaving.py),
 // so all have arrived equally far at any moment. A broken download goes on from where it stopped.
 
-import { ClipSamples, HEADER_BYTES } from "./clip-samples.js";
+import { ClipSamples } from "./clip-samples.js";
+import { InterleavedClips } from "./interleaving.js";
 import { sleep } from "./page.js";
 import { persistently, tryAudio } from "./server.js";
 import { context } from "./sound.js";
 
-const BLOCK_BYTES = 12 * 1024;
 const PIECE_BYTES = 256 * 1024;
 const STALL_MS = 30_000;
 const RECONNECT_S = 0.5;
 const MOST_RESAMPLED_EARLY = 2 ** 22; // samples; a larger step is resampled only once it is open
 // The pace of a download is measured over the last few seconds, and is unknown at first.
 const [SHORTEST_PACE_S, LONGEST_PACE_S] = [0.2, 5];
-const HEAD_START_S = 1;
-const MARGIN_S = 0.6;
+const MARGIN_S = 1; // how far the download must stay ahead of the sound
+const CHECK_EVERY_S = 0.25;
 
 const clock = () => performance.now() / 1000;
 
@@ -40,26 +40,20 @@ function pieceReader(stream) {
 
 export class StepAudio {
   clips = [];
-  received = 0; // bytes
-  turn = 0; // the number of the block that is arriving, counted over all clips
-  marks = []; // recent values of `readyS`, with their times
+  marks = []; // recent values of `readyS` in bytes, with their times
   waiters = new Set();
   isOpen = false; // whether the step is on the page
   isGone = false; // whether the audio is no longer this page's to play
 
   constructor(urls) {
     this.url = urls.length > 1 ? urls[0].replace(/\d+$/, "all") : urls[0];
-    this.headers = new Uint8Array(urls.length * HEADER_BYTES);
+    this.download = new InterleavedClips(urls.length);
     // Until the step opens, a failure is not worth telling the listener about.
     this.firstAttempt = this.connect().then((reply) => reply && this.read(reply));
   }
 
-  get hasArrived() {
-    return this.received >= this.headers.length && this.clips.every((clip) => clip.received === clip.size);
-  }
-
   get isWhole() {
-    return this.hasArrived && this.clips.every((clip) => clip.readyLength === clip.length);
+    return this.download.hasArrived && this.clips.every((clip) => clip.readyLength === clip.length);
   }
 
   // Up to where every clip can be played, in seconds.
@@ -69,13 +63,17 @@ export class StepAudio {
   }
 
   // Returns whether, at the present pace, the download will stay ahead of a sound that starts now.
+  // A loud passage may take more bytes than a quiet one, so this is checked all along the way.
   staysAhead(fromS, toS = this.clips[0]?.duration) {
-    const { readyS } = this;
+    const { readyS, download } = this;
     if (readyS >= toS) return true;
     const [mark] = this.marks;
-    if (!mark || clock() - mark.time < SHORTEST_PACE_S || readyS < fromS + HEAD_START_S) return false;
-    const pace = (readyS - mark.readyS) / (clock() - mark.time);
-    return (toS - readyS) / pace + MARGIN_S <= toS - fromS;
+    if (!mark || clock() - mark.time < SHORTEST_PACE_S) return false;
+    const ready = download.bytesUpTo(readyS);
+    const pace = (ready - mark.bytes) / (clock() - mark.time);
+    const isInTime = (seconds) => (download.bytesUpTo(seconds) - ready) / pace + MARGIN_S <= seconds - fromS;
+    for (let seconds = toS; seconds > readyS; seconds -= CHECK_EVERY_S) if (!isInTime(seconds)) return false;
+    return isInTime(readyS);
   }
 
   // Gives true once `isMet()` holds, or false if the audio is gone first.
@@ -97,15 +95,16 @@ export class StepAudio {
     this.isOpen = true;
     this.resample();
     await this.firstAttempt;
-    while (!this.hasArrived && !this.isGone) {
+    while (!this.download.hasArrived && !this.isGone) {
       const reply = await persistently(() => this.connect());
       if (reply) await this.read(reply);
-      if (!this.hasArrived) await sleep(RECONNECT_S);
+      if (!this.download.hasArrived) await sleep(RECONNECT_S);
     }
   }
 
   release() {
     this.giveUp();
+    this.download.release();
     for (const clip of this.clips) clip.release();
   }
 
@@ -117,9 +116,10 @@ export class StepAudio {
 
   // Gives the response, undefined to be tried again, or null if there is nothing to fetch.
   async connect() {
-    if (this.isGone || this.hasArrived) return null;
+    if (this.isGone || this.download.hasArrived) return null;
+    if (!this.download.isLaidOut) this.download = new InterleavedClips(this.download.count);
     this.connection = new AbortController();
-    const reply = await this.patiently(tryAudio(this.url, this.received, this.connection.signal));
+    const reply = await this.patiently(tryAudio(this.url, this.download, this.connection.signal));
     if (reply === null) this.giveUp();
     return this.isGone ? null : reply;
   }
@@ -133,7 +133,7 @@ export class StepAudio {
 
   async read(reply) {
     const nextPiece = pieceReader(reply.body);
-    let repeated = reply.status === 206 ? 0 : this.received; // A proxy may ignore the range.
+    let repeated = reply.status === 206 ? 0 : this.download.received; // A proxy may ignore the range.
     for (;;) {
       const value = await this.patiently(nextPiece());
       if (!value?.length || this.isGone) return;
@@ -145,30 +145,10 @@ export class StepAudio {
   }
 
   take(bytes) {
-    while (bytes.length && !this.hasArrived) {
-      const count = this.clips.length ? this.takeSamples(bytes) : this.takeHeaders(bytes);
-      this.received += count;
-      bytes = bytes.subarray(count);
-    }
-  }
-
-  takeHeaders(bytes) {
-    const { headers, received } = this;
-    const part = bytes.subarray(0, headers.length - received);
-    headers.set(part, received);
-    for (let start = 0; received + part.length === headers.length && start < headers.length; start += HEADER_BYTES) {
-      this.clips.push(new ClipSamples(new DataView(headers.buffer, start), context.sampleRate));
-    }
-    return part.length;
-  }
-
-  takeSamples(bytes) {
-    const clip = this.clips[this.turn % this.clips.length];
-    const blockEnd = Math.min(clip.size, (Math.floor(this.turn / this.clips.length) + 1) * BLOCK_BYTES);
-    const part = bytes.subarray(0, blockEnd - clip.received);
-    if (part.length) clip.append(part);
-    if (clip.received === blockEnd) this.turn += 1;
-    return part.length;
+    const { download } = this;
+    download.append(bytes);
+    if (this.clips.length || !download.isLaidOut) return;
+    this.clips = download.formats.map((_, slot) => new ClipSamples(download, slot, context.sampleRate));
   }
 
   // Resamples what has arrived, a little of each clip in turn, while the page answers keys and taps.
@@ -177,7 +157,7 @@ export class StepAudio {
     if (this.isResampling || (!this.isOpen && samples > MOST_RESAMPLED_EARLY)) return;
     this.isResampling = true;
     for (let hasMore = true; hasMore; ) {
-      const { received } = this;
+      const { received } = this.download;
       hasMore = false;
       for (const clip of this.clips) {
         if (this.isGone || !clip.resampleSome()) continue;
@@ -185,14 +165,16 @@ export class StepAudio {
         this.progressed();
         await pause();
       }
-      hasMore ||= this.received > received;
+      hasMore ||= this.download.received > received;
     }
+    if (this.isWhole && this.clips.every((clip) => clip.resampler)) this.download.release();
     this.isResampling = false;
   }
 
   progressed() {
     const [time, { readyS }] = [clock(), this];
-    if (readyS > (this.marks.at(-1)?.readyS ?? 0)) this.marks.push({ time, readyS });
+    const bytes = readyS && this.download.bytesUpTo(readyS);
+    if (bytes > (this.marks.at(-1)?.bytes ?? 0)) this.marks.push({ time, bytes });
     while (this.marks[1]?.time < time - LONGEST_PACE_S) this.marks.shift();
     for (const check of this.waiters) check();
   }

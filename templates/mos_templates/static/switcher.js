@@ -11,12 +11,15 @@ const SHORTEST_PIECE_S = 0.25;
 // The next piece is joined on within this range of times before the last one ends.
 const [LATEST_JOIN_S, EARLIEST_JOIN_S] = [0.05, 1.5];
 
+// Buffers that have ended are used again, also by the next trial. Quick switching would otherwise
+// fill the memory with them.
+const spareBuffers = [];
+
 export class Switcher {
   // With `restarts`, a switch goes back to the start of the region.
   constructor(count, { loop, restarts }, changed) {
     Object.assign(this, { loop, restarts, changed, audio: null, voice: null, isWaiting: false, slot: 0, position: 0 });
     this.listened = Array(count).fill(0);
-    this.spareBuffers = [];
   }
 
   get duration() {
@@ -109,7 +112,7 @@ export class Switcher {
     const when = this.silence();
     this.position = this.onSample(position ?? this.position);
     Object.assign(this, { slot, since: when, isWaiting: !this.hasPieceAfter(this.position) });
-    if (this.isWaiting) this.spareBuffers.push(buffer);
+    if (this.isWaiting) spareBuffers.push(buffer);
     else this.startVoice(buffer, when);
     this.changed();
   }
@@ -128,7 +131,7 @@ export class Switcher {
 
   playPiece(buffer, when, position) {
     const source = this.voice.play(buffer, when, position - this.start, this.fadeLength / this.sampleRate);
-    source.addEventListener("ended", () => this.spareBuffers.push(buffer));
+    source.addEventListener("ended", () => spareBuffers.push(buffer));
     this.piece = { source, end: this.arrived };
     if (this.piece.end === this.end) source.loop = this.loop;
     else source.stop(when + this.piece.end - position);
@@ -163,9 +166,9 @@ export class Switcher {
   regionOf(slot) {
     const clip = this.audio.clips[slot];
     const [first, arrived, last] = [this.start, this.arrived, this.end].map((seconds) => Math.round(seconds * this.sampleRate));
-    // Buffers that have ended are used again, or quick switching would fill the memory with them.
-    const spare = this.spareBuffers.pop();
-    const buffer = spare?.length === last - first ? spare : clip.emptyBuffer(last - first);
+    const spare = spareBuffers.pop();
+    const fits = spare?.length === last - first && ["numberOfChannels", "sampleRate"].every((key) => spare[key] === clip[key]);
+    const buffer = fits ? spare : clip.emptyBuffer(last - first);
     const count = Math.max(0, Math.min(arrived, clip.length) - first);
     for (let channel = 0; channel < clip.numberOfChannels; channel += 1) {
       const samples = buffer.getChannelData(channel).fill(0, count).subarray(0, count);
