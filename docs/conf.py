@@ -21,8 +21,9 @@ myst_heading_anchors = 4  # Headings get the anchors that GitHub gives them, and
 
 html_theme = "furo"
 html_title = f"mos-app {release}"
-html_static_path = ["site.css"]
+html_static_path = ["site.css", "site.js"]
 html_css_files = ["site.css"]
+html_js_files = ["site.js"]
 html_favicon = "../templates/mos_templates/static/icon.svg"
 html_show_copyright = html_copy_source = html_use_index = False
 html_theme_options = {

@@ -85,6 +85,7 @@ class Survey(BaseModel):
     reading: Reading | None  # None if there is no audio, or if the user must choose
     offers: list[Offered]
     problem: str = ""
+    reference_doubt: str = ""  # why the reference does not look clean
     columns: list[Column] = []
     items: list[str] = []
     uploaded: int
@@ -185,6 +186,7 @@ def _fill_in(
     ]
     systems = len(manifest.systems)
     _mention_oddities(manifest, {item: [c.seconds for c in row[:systems]] for item, row in sound})
+    survey.reference_doubt = doubt_about_reference(manifest)
     return rows, used
 
 
@@ -262,7 +264,5 @@ def _mention_oddities(manifest: Manifest, seconds: dict[str, list[float]]) -> No
     names = {name for each in manifest.attributes.values() for name in without_sentence(each)}
     if names:
         say(f"The items have the attributes {listing(sorted(names))}.")
-    if doubt := doubt_about_reference(manifest):
-        say(f"Take care: {doubt}. If it is the systems' input, give it the role Unprocessed.")
     for note in uneven_notes(seconds):
         say(note)

@@ -8,7 +8,15 @@ from mos_app.lab.lab_study import LabStudy
 from mos_app.lab.tasks import Task
 from mos_app.lab.uploads.landing import version_of
 
-from .choices import AudioDraft, Choices, discard_draft, read_draft, saved_choices, write_draft
+from .choices import (
+    AudioDraft,
+    Choices,
+    discard_draft,
+    read_draft,
+    saved_choices,
+    saved_sections,
+    write_draft,
+)
 from .grid import AudioGrid
 from .survey import SURVEYING, Survey, read_survey
 
@@ -63,6 +71,13 @@ class AudioWork:
     @property
     def grid(self) -> AudioGrid | None:
         return AudioGrid(self.survey, self.choices) if self.survey and self.choices else None
+
+    @property
+    def is_reference_confirmed(self) -> bool:
+        """Whether the user has said that the reference on the page is clean."""
+        settings, shown = saved_sections(self.study.folder).get(self.section), self.choices
+        is_same = settings and shown and settings.reference == shown.reading.reference
+        return bool(settings and is_same and settings.reference_is_clean)
 
     def ask_for_survey(self) -> Task | None:
         """Start the survey that is lacking, unless it would only fail again. Return its task."""

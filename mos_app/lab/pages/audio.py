@@ -188,7 +188,7 @@ def _picked(options: Sequence[T], field: str) -> T:
 
 def _changed(lines: list[Line], grid: AudioGrid) -> list[Line]:
     """Return the lines of the systems as the pressed button leaves them."""
-    for role in ("out", "removed"):
+    for role in ("out", "removed", "unprocessed"):
         if role in request.form:
             line = _picked(lines, role)
             return [replace(each, role=role) if each is line else each for each in lines]

@@ -19,9 +19,14 @@ def test_a_noisy_reference_is_confirmed_or_becomes_the_unprocessed_audio(lab):
         for n in (1, 2, 3)
     }
     assert "the reference looks noisier than the outputs of ours" in page.upload(files).text()
+    page.press("Make it the unprocessed audio")
+    assert page.text("#understood h2") == "1 system, the unprocessed audio and 3 items"
+    page.press("Update", role=["system", "reference", "system"])
     page.confirm()
+    assert "will be withheld" in page.text()
     DesignPage(owner, page.study).type(reference_is_clean=True).press()
     assert load_settings(page.study.folder).reference_is_clean
+    assert "noisier" not in page.text()
 
     twice = page.press("Update", role=["unprocessed", "unprocessed", "system"])
     assert "Only one set of files can be unprocessed" in twice.text
