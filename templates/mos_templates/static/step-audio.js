@@ -7,7 +7,7 @@ import { sleep } from "./page.js";
 import { persistently, tryAudio } from "./server.js";
 import { context } from "./sound.js";
 
-const PIECE_BYTES = 256 * 1024;
+const [SMALLEST_PIECE_BYTES, PIECE_BYTES] = [32 * 1024, 256 * 1024];
 const STALL_MS = 30_000;
 const RECONNECT_S = 0.5;
 const MOST_RESAMPLED_EARLY = 2 ** 22; // samples; a larger step is resampled only once it is open
@@ -25,8 +25,9 @@ function pause() {
   return new Promise((resolve) => (port1.onmessage = () => resolve(port1.close())));
 }
 
-// Returns a function that gives the next piece of a stream. Where the browser can, every piece
-// goes into one buffer, since a trial's worth of pieces would otherwise wait for the garbage collector.
+// Returns a function that gives the next piece of a stream. Where the browser can, every piece goes
+// into one buffer and has at least `min` bytes. A trial's worth of packets, and the objects made for
+// each, would otherwise wait for the garbage collector.
 function pieceReader(stream) {
   let reader, piece;
   try {
@@ -35,7 +36,7 @@ function pieceReader(stream) {
     reader = stream.getReader();
     return async () => (await reader.read()).value;
   }
-  return async () => (piece = (await reader.read(new Uint8Array(piece?.buffer ?? PIECE_BYTES))).value);
+  return async (min) => (piece = (await reader.read(new Uint8Array(piece?.buffer ?? PIECE_BYTES), { min })).value);
 }
 
 export class StepAudio {
@@ -135,7 +136,8 @@ export class StepAudio {
     const nextPiece = pieceReader(reply.body);
     let repeated = reply.status === 206 ? 0 : this.download.received; // A proxy may ignore the range.
     for (;;) {
-      const value = await this.patiently(nextPiece());
+      const awaited = Math.max(1, this.download.size - this.download.received);
+      const value = await this.patiently(nextPiece(Math.min(awaited, SMALLEST_PIECE_BYTES)));
       if (!value?.length || this.isGone) return;
       this.take(value.subarray(repeated));
       repeated = Math.max(0, repeated - value.length);
