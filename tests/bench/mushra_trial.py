@@ -18,19 +18,23 @@ memory       the highest resident size of the tab's process (VmHWM, so Linux onl
              part of it that is the tab's own and not the browser's code (RssAnon)
 empty tab    the same two figures for that tab before it has a page, which no page can go below
 server       its processor time over the whole session
+
+Chromium is driven by its own protocol. Under Playwright, the tab would keep copies of the downloads
+for the developer tools, which no listener's does.
 """
 
+import json
 import os
 import re
-import shutil
+import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import soundfile
-from playwright.sync_api import sync_playwright
 from scipy.signal import resample_poly
 
 HERE = Path(__file__).resolve().parents[2]
@@ -39,6 +43,11 @@ from support.commands import Server  # noqa: E402
 
 RATE, SECONDS, SYSTEMS, ITEMS = 48000, 15, 8, 3
 LINK = {"offline": False, "latency": 20, "downloadThroughput": 1.25e6, "uploadThroughput": 1.25e6}
+FLAGS = (
+    "--headless --no-sandbox --mute-audio --no-first-run --window-size=1280,860 --disable-sync "
+    "--disable-background-networking --disable-component-update --disable-extensions "
+    "--disable-dev-shm-usage --remote-debugging-pipe about:blank"
+)
 IN_THE_PAGE = """
 window.AudioContext = class extends AudioContext { constructor() { super({ sampleRate: %d }); } };
 window.pausedMs = 0;
@@ -67,19 +76,58 @@ def write_study(root, speech):
     return root / "study"
 
 
+@contextmanager
+def new_tab(output_rate):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
+        # Chromium reads commands from the file descriptor 3, and replies on 4.
+        command = f"exec chromium --user-data-dir={profile} {FLAGS} 3<&0 4>&1 >/dev/null"
+        with subprocess.Popen(command, shell=True, **pipes) as browser:
+            yield Tab(browser, output_rate)
+
+
 class Tab:
     def __init__(self, browser, output_rate):
-        self.page, self.own_mb = browser.new_page(), 0
-        self.page.set_default_timeout(180_000)
-        self.page.add_init_script(IN_THE_PAGE % output_rate)
-        self.processes = browser.new_browser_cdp_session()
-        network = self.page.context.new_cdp_session(self.page)
-        # Without these limits, Chromium would keep a copy of each response for its developer tools.
-        network.send("Network.enable", {"maxTotalBufferSize": 1, "maxResourceBufferSize": 1})
-        network.send("Network.emulateNetworkConditions", LINK)
+        self.browser, self.session, self.peak_mb, self.own_mb = browser, {}, 0, 0
+        while not (
+            pages := self.send("Target.getTargets", filter=[{"type": "page"}])["targetInfos"]
+        ):
+            time.sleep(0.1)
+        self.session = self.send(
+            "Target.attachToTarget", targetId=pages[0]["targetId"], flatten=True
+        )
+        self.send("Page.enable")
+        self.send("Page.addScriptToEvaluateOnNewDocument", source=IN_THE_PAGE % output_rate)
+        self.send("Network.enable", maxTotalBufferSize=1, maxResourceBufferSize=1)
+        self.send("Network.emulateNetworkConditions", **LINK)
+
+    def send(self, method, **params):
+        session = {} if method.startswith("SystemInfo") else self.session
+        self.browser.stdin.write(
+            json.dumps({"id": 1, "method": method, "params": params} | session).encode() + b"\0"
+        )
+        self.browser.stdin.flush()
+        while True:  # Events come between the replies.
+            message = json.loads(
+                b"".join(iter(lambda: self.browser.stdout.read(1).strip(b"\0"), b""))
+            )
+            if "id" in message:
+                return message.get("result", {})  # There is none while the page changes.
+
+    def evaluate(self, script):
+        reply = self.send("Runtime.evaluate", expression=script, userGesture=True)
+        return reply.get("result", {}).get("value")
+
+    def wait_for(self, script):
+        while not self.evaluate(script):
+            time.sleep(0.1)
+
+    def press(self, key, code):
+        for kind in ("rawKeyDown", "keyUp"):
+            self.send("Input.dispatchKeyEvent", type=kind, key=key, windowsVirtualKeyCode=code)
 
     def megabytes(self, field):
-        found = self.processes.send("SystemInfo.getProcessInfo")["processInfo"]
+        found = self.send("SystemInfo.getProcessInfo")["processInfo"]
         renderers = (Path(f"/proc/{each['id']}") for each in found if each["type"] == "renderer")
         # Chromium's own toolbar has a renderer too, which is larger than an empty tab's.
         tabs = (each for each in renderers if b"webui" not in (each / "cmdline").read_bytes())
@@ -87,31 +135,32 @@ class Tab:
         return max(int(re.search(rf"{field}:\s+(\d+)", each)[1]) for each in statuses) / 1024
 
     def rest(self, seconds):
-        self.page.wait_for_timeout(1000 * seconds)
+        time.sleep(seconds)
+        # Chromium resets the kernel's record of the peak now and then, so it is read often.
+        self.peak_mb = max(self.peak_mb, self.megabytes("VmHWM"))
         self.own_mb = max(self.own_mb, self.megabytes("RssAnon"))
 
     def wait_after(self, button, trial):
         started = time.perf_counter()
-        self.page.evaluate("(id) => document.getElementById(id).click()", button)
-        self.page.wait_for_function(
-            """(n) => document.querySelector("#heading")?.textContent.includes(`${n} of`)
-            && /Play/.test(document.querySelector("#stage .players")?.textContent)""",
-            arg=trial,
-            polling=20,
+        self.evaluate(f"document.getElementById('{button}').click()")
+        self.wait_for(
+            f"""document.querySelector("#heading")?.textContent.includes("{trial} of")
+            && /Play/.test(document.querySelector("#stage .players")?.textContent)"""
         )
-        self.page.evaluate("pausedMs = 0")
+        self.evaluate("pausedMs = 0")
         return time.perf_counter() - started
 
     def rate(self, seconds, reference_s):
         started = time.perf_counter()
-        self.page.keyboard.press("r")
+        self.press("r", ord("R"))
         self.rest(reference_s)
-        while time.perf_counter() - started < seconds or self.page.is_disabled("#confirm"):
+        is_unfinished = "document.getElementById('confirm').disabled"
+        while time.perf_counter() - started < seconds or self.evaluate(is_unfinished):
             for key in "abcdefghijk":
-                self.page.keyboard.press(key)
-                self.page.keyboard.press("End")
+                self.press(key, ord(key.upper()))
+                self.press("End", 35)
                 self.rest(0.5)
-        return self.page.evaluate("pausedMs") / 1000
+        return self.evaluate("pausedMs") / 1000
 
 
 def processor_s(pid):
@@ -122,13 +171,12 @@ def processor_s(pid):
 def measure(checkout, study, output_rate):
     folders = (checkout / each for each in ("", "analysis", "enhancers", "templates", "data"))
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, folders))}
-    with Server(study, env=environment, cwd=study) as server, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        tab = Tab(browser, output_rate)
+    with Server(study, env=environment, cwd=study) as server, new_tab(output_rate) as tab:
         tab.rest(1)
-        empty = {"empty tab, MB": tab.megabytes("VmHWM"), "empty, its own part, MB": tab.own_mb}
-        tab.page.goto(server.address + "/")
-        tab.page.get_by_role("checkbox").check()
+        empty = {"empty tab, MB": tab.peak_mb, "empty, its own part, MB": tab.own_mb}
+        tab.send("Page.navigate", url=server.address + "/")
+        tab.wait_for("document.getElementById('start')?.disabled === false")
+        tab.evaluate("document.querySelector('[type=checkbox]').click()")
         used_s = processor_s(server.process.pid)
         found = {"first wait, s": tab.wait_after("start", 1)}
         found["pauses, s"] = tab.rate(60, SECONDS)
@@ -137,7 +185,7 @@ def measure(checkout, study, output_rate):
         found["wait after the least, s"] = tab.wait_after("confirm", 3)
         tab.rate(0, 1)
         return found | {
-            "memory, MB": tab.megabytes("VmHWM"),
+            "memory, MB": tab.peak_mb,
             "its own part, MB": tab.own_mb,
             **empty,
             "server, s": processor_s(server.process.pid) - used_s,
