@@ -18,6 +18,7 @@ export class InterleavedClips {
   constructor(count) {
     this.count = count;
     this.expect(count * HEADER_BYTES);
+    this.append(new Uint8Array()); // A step without clips has arrived at once.
   }
 
   // Whether the headers and the widths are there, which say where all else is.
@@ -49,7 +50,8 @@ export class InterleavedClips {
       if (!this.formats) this.readHeaders();
       else if (!this.isLaidOut) this.readWidths();
     }
-    while (this.starts?.[(this.wholeBlocks + 1) * this.count] <= this.received) this.wholeBlocks += 1;
+    const hasBlock = (block) => block < this.widths.length && this.starts[(block + 1) * this.count] <= this.received;
+    while (this.isLaidOut && hasBlock(this.wholeBlocks)) this.wholeBlocks += 1;
   }
 
   readHeaders() {
@@ -58,7 +60,7 @@ export class InterleavedClips {
       const [channels, rate, frameBytes] = [header.getUint16(22, true), header.getUint32(24, true), header.getUint16(32, true)];
       return { channels, rate, frameBytes, frames: header.getUint32(40, true) / frameBytes };
     });
-    this.widths = new Uint8Array(Math.ceil(Math.max(...this.formats.map(({ frames }) => frames)) / BLOCK_FRAMES));
+    this.widths = new Uint8Array(Math.ceil(Math.max(0, ...this.formats.map(({ frames }) => frames)) / BLOCK_FRAMES));
     if (this.count > 1) this.expect(this.size + this.widths.length); // A plain WAV file has no widths.
   }
 
