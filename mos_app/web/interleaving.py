@@ -40,8 +40,10 @@ def interleaved(clips: Sequence[bytes], packs: bool = False) -> bytes:
     widths, body = bytearray(), bytearray()
     for start in range(0, max(map(len, frames)), BLOCK_FRAMES):
         blocks = [each[start : start + BLOCK_FRAMES] for each in frames]
-        is_packed = packs and len(blocks[0]) == BLOCK_FRAMES
-        width, content = _packed(np.stack(blocks)) if is_packed else (0, b"".join(blocks))
+        if packs and len(blocks[0]) == BLOCK_FRAMES:
+            width, content = _packed(np.stack(blocks))
+        else:
+            width, content = 0, b"".join(each.tobytes() for each in blocks)
         widths.append(width)
         body += content
     return b"".join([*headers, widths, body])
