@@ -10,6 +10,7 @@ from numpy.polynomial import polynomial
 from scipy.special import stdtrit
 
 from .inference.comparisons import ALPHA
+from .labels import sorted_codes
 from .objective.columns import Metrics
 from .objective.comparable import ComparableScores
 from .objective.directions import Direction
@@ -70,7 +71,10 @@ def agreement_with_listeners(
 
 def file_means(ratings: pd.DataFrame, scores: pd.DataFrame, metrics: Metrics) -> pd.DataFrame:
     """Return each file's mean rating and its 95% half-width, beside its objective scores."""
-    files = ratings.groupby(["system", "item"])["score"].agg(["mean", "sem", "size"]).reset_index()
+    (system, systems), (item, items) = (sorted_codes(ratings[name]) for name in ("system", "item"))
+    files = ratings["score"].groupby(system * len(items) + item).agg(["mean", "sem", "size"])
+    system, item = np.divmod(files.index.to_numpy(), len(items))
+    files = files.assign(system=systems[system], item=items[item]).reset_index(drop=True)
     files["ci95"] = stdtrit(files["size"] - 1, 0.975) * files["sem"]
     objective = scores[["system", "item", *metrics]].replace([np.inf, -np.inf], np.nan)
     return files[["system", "item", "mean", "ci95"]].merge(objective)

@@ -21,6 +21,7 @@ from .export_columns import CONTROL, LINEUP, lineup_codes, with_studies_apart
 from .family import Family
 from .inference.coded import CodedRatings, numeric_scores, require_columns
 from .inference.comparisons import ALPHA
+from .labels import distinct
 from .lineups import fullest_lineups
 from .linking import Link, link_of
 from .listeners import listener_profiles, reliability
@@ -394,7 +395,9 @@ def _breakdowns(
     if items is None:
         return pd.DataFrame(columns=columns)
     levels = groupings(items)
-    if levels and (unknown := sorted(set(rated["item"]) - set(items["item"].astype(str)))):
+    if levels and (
+        unknown := sorted(set(distinct(rated["item"])) - set(items["item"].astype(str)))
+    ):
         raise AnalysisError(
             f"The items table lacks {unknown[0]!r}. Give it a row for each rated item."
         )
@@ -425,7 +428,7 @@ def _linked_at(part: pd.DataFrame, whole: Link, looks: Sequence[float]) -> pd.Da
 def _require_rated(scores: pd.DataFrame, rated: pd.DataFrame) -> None:
     """Refuse scores that the results would lack only because they are named otherwise."""
     for column in ("system", "item"):
-        names, scored = sorted(set(rated[column].unique()) - {""}), set(scores[column])
+        names, scored = sorted(set(distinct(rated[column])) - {""}), set(scores[column])
         if names and scored.isdisjoint(names):
             raise AnalysisError(
                 f"The scores have none of the rated {column}s, such as {names[0]!r}, but others "

@@ -1,8 +1,11 @@
 """The mean score of each clip, which is one system's version of one item."""
 
+import numpy as np
 import pandas as pd
 
 from .analysis import Analysis
+from .labels import label_codes, sorted_codes
+from .rows import rows_where
 from .shared_sentences import SENTENCE
 
 
@@ -26,12 +29,19 @@ def clip_means(analysis: Analysis) -> pd.DataFrame | None:
     outcome, rows = analysis.outcome, analysis.ratings
     if not outcome.has_mean_per_clip or "item" not in rows:
         return None
-    rows = outcome.by_system(rows[rows["item"].notna() & ~rows["item"].isin([""])])
+    rows = outcome.by_system(rows_where(rows, rows["item"].notna() & ~rows["item"].isin([""])))
     if rows.empty:
         return None
-    clip = ["system", "item"]
-    by_listener = rows.groupby([*clip, "listener"], sort=False, observed=True)["score"].mean()
-    clips = by_listener.groupby(clip, observed=True).agg(n="count", mean="mean", variance="var")
+    (system, systems), (item, items) = sorted_codes(rows["system"]), sorted_codes(rows["item"])
+    listener, listeners = label_codes(rows["listener"])
+    keys = (system * len(items) + item) * len(listeners) + listener
+    by_listener = rows["score"].set_axis(keys)
+    if not np.diff(np.sort(keys)).all():  # Some listener rated a clip several times.
+        by_listener = by_listener.groupby(keys, sort=False).mean()
+    by_clip = by_listener.groupby(by_listener.index.to_numpy() // len(listeners))
+    clips = by_clip.agg(n="count", mean="mean", variance="var")
+    system, item = np.divmod(clips.index.to_numpy(), len(items))
+    clips.index = pd.MultiIndex([systems, items], [system, item], names=["system", "item"])
     low, high = outcome.clip_intervals(clips)
     table = clips.drop(columns="variance").assign(ci_low=low, ci_high=high).reset_index()
     if SENTENCE in rows:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .errors import AnalysisError
+from .labels import label_codes
 from .scales import Scale
 
 EXCLUDED, CONTROL, SCALE = "excluded", "control", "rating_scale"
@@ -74,10 +75,11 @@ def lineup_codes(ratings: pd.DataFrame) -> np.ndarray:
     """Give each rating's lineup a code from 0. Different studies never share a code."""
     codes = np.zeros(len(ratings), int)
     for column in (ratings[name] for name in (STUDY, LINEUP) if name in ratings):
-        own, labels = pd.factorize(column.to_numpy(), use_na_sentinel=False)
+        own, labels = label_codes(column)
         # A number and its text are one label.
-        by_text = pd.factorize(labels.astype(str))[0]
-        codes = pd.factorize(codes * len(labels) + by_text[own])[0]
+        by_text = pd.factorize(labels.to_numpy().astype(str))[0]
+        if len(labels) > 1:
+            codes = label_codes(pd.Series(codes * len(labels) + by_text[own]))[0]
     return codes
 
 

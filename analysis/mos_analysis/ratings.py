@@ -12,6 +12,7 @@ from .controls import OTHER_CONTROL, controls_by_name
 from .errors import AnalysisError
 from .export_columns import IDENTITY, LEFT_OUT, LINEUP, STUDY, is_marked
 from .inference.coded import numeric_scores, require_columns
+from .labels import distinct, has_repeats, mapped
 from .names import Names, require_known
 from .notebook import as_html
 from .outcomes import Outcome
@@ -177,7 +178,7 @@ class Ratings:
             margin=columns.marked_margin(rows),
             looks=columns.marked_looks(rows),
             simulated=columns.is_any_marked(rows, columns.SIMULATED)
-            or any(str(name).startswith("SIMULATED-") for name in rows["listener"].unique()),
+            or any(str(name).startswith("SIMULATED-") for name in distinct(rows["listener"])),
             synthetic_audio=columns.is_any_marked(rows, columns.SYNTHETIC_AUDIO),
         )
 
@@ -219,7 +220,7 @@ class Ratings:
         -------
         set of str
         """
-        return {str(name) for side in self.outcome.system_columns for name in rows[side].unique()}
+        return {str(name) for side in self.outcome.system_columns for name in distinct(rows[side])}
 
     def answers_to(self, question: str) -> pd.DataFrame:
         """Return the rows of `counted` that answer one of the keys of `outcomes`.
@@ -273,14 +274,14 @@ class Ratings:
         if (table["score"].unique() % 1 == 0).all():
             table["score"] = table["score"].astype(int)
         labels = [name for name in LABELS if name in table]
-        if table.duplicated(labels).any():
+        if has_repeats(table, labels):
             table["repeat"] = table.groupby(labels).cumcount() + 1
         table = with_sentences(self.with_item_attributes(table), self.sentences)
         left_out = own.get(LEFT_OUT, pd.Series("", table.index))
         if STUDY not in own and left_out.isin([""]).all():
             own.pop(LEFT_OUT, None)
         # A script that knows only `excluded` must leave out the ratings of withdrawn audio too.
-        reasons = table["listener"].astype(str).map(self.exclusions)
+        reasons = mapped(table["listener"].astype(str), self.exclusions)
         added = {**own, columns.EXCLUDED: reasons.where(reasons.notna(), left_out)}
         added |= self._setting_columns(table)
         in_order = sorted(added, key=lambda name: (*LAST_COLUMNS, name).index(name))
@@ -324,7 +325,7 @@ class Ratings:
         found: dict[str, object] = {name: value for name, value in settings.items() if value}
         found[columns.SCALE] = scales.get("") or table["question"].map(scales)
         if self.controls:
-            found[columns.CONTROL] = table["system"].astype(str).map(self.controls).fillna("")
+            found[columns.CONTROL] = mapped(table["system"].astype(str), self.controls).fillna("")
         return found
 
 
@@ -351,7 +352,9 @@ def joined_attributes(one: pd.DataFrame | None, other: pd.DataFrame | None) -> p
 
 def systems_named_in(table: pd.DataFrame) -> set[str]:
     """Return the systems that a table of ratings names, as `system` or as `versus`."""
-    return {name for side in ("system", "versus") if side in table for name in table[side].unique()}
+    return {
+        name for side in ("system", "versus") if side in table for name in distinct(table[side])
+    }
 
 
 def sentences_table(sentences: Mapping[str, str]) -> pd.DataFrame | None:

@@ -9,6 +9,7 @@ from collections.abc import Collection, Hashable, Mapping
 import pandas as pd
 
 from .errors import AnalysisError
+from .labels import distinct, mapped
 
 SENTENCE = "sentence"
 NOT_GIVEN = "(not given)"
@@ -73,8 +74,10 @@ def with_sentences(rows: pd.DataFrame, sentences: Mapping[str, str]) -> pd.DataF
     if not sentences or "item" not in rows:
         return rows
     items = rows["item"].astype(str)
-    own = {item: sentences.get(item, f"item {item}") for item in items.unique()}
-    return rows.assign(**{SENTENCE: items.map(own)}) if len({*own.values()}) < len(own) else rows
+    own = {item: sentences.get(item, f"item {item}") for item in distinct(items)}
+    return (
+        rows.assign(**{SENTENCE: mapped(items, own)}) if len({*own.values()}) < len(own) else rows
+    )
 
 
 def unit_of(rows: pd.DataFrame) -> str:

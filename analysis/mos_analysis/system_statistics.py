@@ -3,10 +3,12 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from .family import Family
 from .inference.comparisons import OverallTest
+from .labels import distinct, label_codes
 from .linking import LinkSummary
 from .shared_sentences import SENTENCE, unit_of
 from .systems_table import LINKED_COLUMNS, LINKED_SET
@@ -69,12 +71,14 @@ class SystemStatistics:
     def sample_sizes(self) -> dict[str, int]:
         """How many of "listener", "item" and any "sentence" there are in `ratings`."""
         names = [name for name in ("listener", "item", SENTENCE) if name in self.ratings]
-        return {name: len(set(self.ratings[name].tolist())) for name in names}
+        return {name: len(distinct(self.ratings[name])) for name in names}
 
     @cached_property
     def fewest_items(self) -> int:
         """The number of items of the system that was rated on the fewest."""
-        return int(self.ratings.groupby("system")["item"].nunique().min())
+        (system, systems), (item, _) = (label_codes(self.ratings[n]) for n in ("system", "item"))
+        clips = pd.unique(item * len(systems) + system)
+        return int(np.bincount(clips % len(systems)).min())
 
     @property
     def unit(self) -> str:

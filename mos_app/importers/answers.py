@@ -8,6 +8,7 @@ import pandas as pd
 
 from mos_analysis.errors import AnalysisError
 from mos_analysis.export_columns import scale_text
+from mos_analysis.labels import distinct, mapped
 from mos_analysis.phrases import counted
 from mos_analysis.scales import OffScale, Scale, checked_scale, likely_scale
 from mos_app.errors import UserError
@@ -41,11 +42,11 @@ def scores_of(reader: TableReader, answers: pd.Series) -> tuple[pd.Series, Scale
     """Return the answers as scores, and their scale if they are labels. No answer is NaN."""
     codes = {_meaning(code) for code in reader.hints.missing}
     values = {
-        text: np.nan if _meaning(text) in codes else _number(text) for text in answers.unique()
+        text: np.nan if _meaning(text) in codes else _number(text) for text in distinct(answers)
     }
     words = [text for text, value in values.items() if value is None]
     if not words:
-        return answers.map(values).astype(float), None
+        return mapped(answers, values).astype(float), None
     if all(map(vote_of, words)) and {"1", "-1"} <= set(map(vote_of, words)):
         raise reader.error(
             f"has answers that choose a side ({quoted(sorted(words))}) rather than rate "
@@ -60,7 +61,7 @@ def scores_of(reader: TableReader, answers: pd.Series) -> tuple[pd.Series, Scale
     scale, read = fitting[0]
     meanings = (f"{word} = {read[word]:g}" for word in sorted(words, key=read.__getitem__))
     reader.remarks.append(f"Words read as {', '.join(meanings)}.")
-    return answers.map(values | read).astype(float), (min(scale.values()), max(scale.values()))
+    return mapped(answers, values | read).astype(float), (min(scale.values()), max(scale.values()))
 
 
 def _value_of(text: str, scale: Words) -> float | None:

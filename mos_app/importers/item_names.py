@@ -10,8 +10,10 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from statistics import median_low
 
+import numpy as np
 import pandas as pd
 
+from mos_analysis.labels import label_codes
 from mos_analysis.phrases import joined, listing
 from mos_analysis.shared_sentences import SENTENCE
 from mos_app.errors import UserError
@@ -172,9 +174,13 @@ def _likely_patterns(names: list[str]) -> Iterator[str]:
 
 def without_system(reader: TableReader, table: pd.DataFrame) -> RenamedItems:
     """Remove the system from the items' names, if each has it in the same position."""
-    files = table[["item", "system"]].drop_duplicates()
-    if not files["item"].all() or not files["item"].is_unique or files["system"].nunique() < 2:
+    (item, names), (system, systems) = label_codes(table["item"]), label_codes(table["system"])
+    # An item's name can hold its system only if it has one.
+    system_of_item = np.zeros(len(names), int)
+    system_of_item[item] = system
+    if not names.all() or (system_of_item[item] != system).any() or len(systems) < 2:
         return RenamedItems(table)
+    files = table[["item", "system"]].drop_duplicates()
     if not (items := names_without_system(files)):
         reader.remarks.append(
             "No two systems share an item, so nothing is paired. If the items' names hold the "

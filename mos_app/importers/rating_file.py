@@ -8,6 +8,7 @@ import pandas as pd
 
 from mos_analysis.errors import AnalysisError
 from mos_analysis.export_columns import SCALE, marked_scale
+from mos_analysis.labels import distinct
 from mos_analysis.phrases import counted, listing
 from mos_analysis.ratings import joined_attributes, systems_named_in
 from mos_analysis.rows import rows_where
@@ -171,8 +172,8 @@ def _scored(
     """Replace the answers by scores, and return each question's scale too."""
     questions = table["question"] if "question" in table else pd.Series("", table.index)
     all_scores, scales = pd.Series(float("nan"), table.index), {}
-    for question in sorted(questions.unique(), key=display_order):
-        rows = (questions == question).to_numpy()
+    for question in sorted(distinct(questions), key=display_order):
+        rows = questions.isin([question]).to_numpy()
         scores, scale_of_words = scores_of(reader, table["answer"][rows])
         answered = scores.notna().to_numpy()
         if answered.any():
@@ -246,10 +247,10 @@ def _require_labels(reader: TableReader, table: pd.DataFrame) -> None:
 
 def _contents(table: pd.DataFrame) -> str:
     """Summarise the ratings, listeners, systems and items in a phrase."""
-    systems = sorted(systems_named_in(table))
-    items = sorted(set(table["item"].unique()) - {""})
+    listeners, systems = len(distinct(table["listener"])), sorted(systems_named_in(table))
+    items = sorted(set(distinct(table["item"])) - {""})
     on = f"{counted(len(items), 'item')} ({listing(items, 3)})" if items else "unnamed items"
     return (
-        f"{counted(len(table), 'rating')} by {counted(table['listener'].nunique(), 'listener')} of "
+        f"{counted(len(table), 'rating')} by {counted(listeners, 'listener')} of "
         f"{counted(len(systems), 'system')} ({listing(systems, 12)}) on {on}"
     )

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mos_analysis.export_columns import IDENTITY, STUDY, with_studies_apart
+from mos_analysis.labels import has_repeats
 from mos_analysis.phrases import counted
 from mos_app.io.tables.sheet import plain
 from mos_app.io.terminal import shell_quoted
@@ -53,10 +54,10 @@ def with_distinct_listeners(reader: TableReader, table: pd.DataFrame) -> pd.Data
 def resolve_repeats(reader: TableReader, table: pd.DataFrame) -> pd.DataFrame:
     """Keep or drop repeated ratings as --repeats says. Without it, ask unless they look real."""
     keys = [label for label in LABELS if label in table]
+    if not has_repeats(table, keys):
+        return table
     again, choice = table.duplicated(keys).to_numpy(), reader.hints.repeats
     has_items = table["item"].any()
-    if not again.any():
-        return table
     if choice in ("first", "last"):
         if not has_items:
             raise reader.error("names no items, so repeats cannot be recognised. Give --item.")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from mos_analysis.labels import distinct
 from mos_analysis.phrases import counted, joined
 from mos_analysis.ratings import joined_attributes
 from mos_analysis.shared_sentences import NOT_GIVEN, SENTENCE, sentences_in
@@ -90,7 +91,7 @@ def with_sentences_by_name(
     """
     if (attributes is not None and SENTENCE in attributes) or any(map(is_sentence_name, ignored)):
         return attributes, []
-    names = items.unique()
+    names = distinct(items).tolist()
     found = [re.sub(r"^[_-]+|[_-]+$", "", SNR_IN_NAME.sub("", name)) for name in names]
     table = pd.DataFrame({"item": names, SENTENCE: found})
     if not (remark := sharing_remark(table, "their names, which differ only in an SNR")):

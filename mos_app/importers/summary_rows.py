@@ -3,6 +3,7 @@
 import pandas as pd
 
 from mos_analysis.export_columns import SCALE
+from mos_analysis.labels import distinct
 from mos_app.io.tables.sheet import plain
 
 from .columns import SUMMARIES, SURE_SUMMARIES
@@ -21,7 +22,7 @@ def drop_summary_rows(reader: TableReader) -> None:
     roles = [role for role in ("listener", "item", "system") if role in reader.roles]
     labels = pd.DataFrame({role: reader.texts(role) for role in roles})
     labels["first column"] = reader.cells.iloc[:, 0]
-    spellings = {text for _, column in labels.items() for text in set(column.tolist())}
+    spellings = {text for _, column in labels.items() for text in distinct(column)}
     word_of = {text: plain(text) for text in spellings if plain(text) in SUMMARIES}
     if not word_of:
         reader.drop_rows([], WHY)  # which refuses a table without rows

@@ -7,6 +7,7 @@ import pandas as pd
 
 from mos_analysis.formatting import number
 from mos_analysis.inference import estimates
+from mos_analysis.labels import distinct
 from mos_analysis.linking import LINKED
 from mos_analysis.objective.marks import needing_clean_speech
 from mos_analysis.outcomes.sentences import methods_used, shared_sentences
@@ -108,11 +109,11 @@ def _sample(results: Results) -> str:
     who = "simulated listener" if loaded.simulated else "listener"
     systems = len(loaded.systems_in(ratings))
     text = (
-        f"{counted(ratings['listener'].nunique(), who)} "
+        f"{counted(len(distinct(ratings['listener'])), who)} "
         f"gave {counted(len(ratings), 'rating')} of {counted(systems, 'system')}"
     )
-    if ratings["item"].any():
-        text += f" on {counted(ratings['item'].nunique(), 'item')}"
+    if (items := distinct(ratings["item"]).dropna()).any():
+        text += f" on {counted(len(items), 'item')}"
     if loaded.method:
         title = loaded.method.title
         text += f", in {'an' if title[0] in 'aeiou' else 'a'} {title}"
@@ -240,7 +241,7 @@ def _rules(loaded: LoadedRatings) -> str:
 
 def _exclusions(loaded: LoadedRatings) -> str:
     text = ""
-    rated = set(loaded.counted["listener"].unique())
+    rated = set(distinct(loaded.counted["listener"]))
     if kept_anyway := len(rated & loaded.screening.flagged.keys() - loaded.exclusions.keys()):
         text += f"The experimenter kept {counted(kept_anyway, 'flagged listener')}. "
     if not loaded.exclusions:

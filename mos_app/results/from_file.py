@@ -27,6 +27,7 @@ from mos_analysis.export_columns import (
     marked_margin,
     stated,
 )
+from mos_analysis.labels import distinct
 from mos_analysis.outcomes import Outcome
 from mos_analysis.outcomes.outcome import DEFAULT_KIND, outcome_of_kind
 from mos_analysis.phrases import counted, listing
@@ -180,7 +181,7 @@ def _usual_controls(
 
 
 def _is_simulated(path: Path, marks: pd.DataFrame) -> bool:
-    names = [name for name in marks["listener"].unique() if name.startswith("SIMULATED-")]
+    names = [name for name in distinct(marks["listener"]) if name.startswith("SIMULATED-")]
     simulated = marks["listener"].isin(names)
     if SIMULATED in marks:
         simulated |= is_marked(marks[SIMULATED])

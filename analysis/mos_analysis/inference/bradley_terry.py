@@ -11,6 +11,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
 
+from mos_analysis.labels import label_codes, sorted_codes
 from mos_analysis.shared_sentences import unit_of
 
 from .coded import combined
@@ -32,10 +33,9 @@ class BradleyTerry:
 
 def bradley_terry(votes: pd.DataFrame) -> BradleyTerry | None:
     """Fit the scores to a table of votes. Return None unless the votes link all systems."""
-    codes, names = pd.factorize(np.append(votes["system"], votes["versus"]), sort=True)
+    codes, names = sorted_codes(pd.concat([votes["system"], votes["versus"]]))
     count, (first, second) = len(names), codes.reshape(2, -1)
-    met = np.zeros((count, count))
-    np.add.at(met, (first, second), 1)
+    met = np.bincount(first * count + second, minlength=count**2).reshape(count, -1).astype(float)
     met += met.T
     if connected_components(met > 0)[0] > 1:
         return None
@@ -47,7 +47,7 @@ def bradley_terry(votes: pd.DataFrame) -> BradleyTerry | None:
     rows = np.tile(np.arange(len(votes), dtype=np.int32), 2)
     surprise = won - expit(scores[first] - scores[second])
     gradients = sparse.csr_array((np.append(surprise, -surprise), (rows, codes.astype(np.int32))))
-    listener, item = (pd.factorize(votes[name])[0] for name in ("listener", unit_of(votes)))
+    listener, item = (label_codes(votes[name])[0] for name in ("listener", unit_of(votes)))
     clusters = [listener, item, combined(listener, item)]
     clusters = clusters if votes["item"].any() else clusters[:1]
     covariances = [inverse @ _clustered(gradients, each) @ inverse for each in clusters]

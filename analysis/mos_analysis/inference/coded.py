@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mos_analysis.errors import AnalysisError
+from mos_analysis.labels import label_codes
 from mos_analysis.shared_sentences import SENTENCE
 
 MAX_SYSTEMS = 500  # pairs grow with the square of this
@@ -164,11 +165,8 @@ def _is_all_blank(column: pd.Series) -> bool:
 
 def _coded(table: pd.DataFrame, column: str) -> tuple[np.ndarray, list[str]]:
     """Return each row's index into the sorted names that a column holds, and those names."""
-    # Without a hint, the hash table is made large enough for every row to have its own name.
-    codes, distinct = pd.factorize(np.asarray(table[column]), size_hint=1024)
-    values = pd.Series(distinct)
-    if (codes < 0).any() or _blank(values).any():
-        row = table.index[_blank(table[column])][0]
-        raise AnalysisError(f"Row {row} has no {column}; fill it in or drop it.")
-    ranks, names = pd.factorize(values.astype(str), sort=True)
-    return ranks.astype(np.int64)[codes], list(names)
+    codes, labels = label_codes(table[column])
+    if len(blank := labels.index[_blank(labels)]):
+        raise AnalysisError(f"Row {blank[0]} has no {column}; fill it in or drop it.")
+    ranks, names = pd.factorize(pd.Series(np.asarray(labels)).astype(str), sort=True)
+    return ranks.astype(np.int64)[codes], names.tolist()

@@ -18,8 +18,10 @@ from mos_analysis.inference.estimates import UNBOUNDED, holm
 from mos_analysis.inference.mixed import MixedModel
 from mos_analysis.inference.sequential import Looks, allowing_for
 from mos_analysis.inference.votes import FEWEST_TO_SHOW, SIGN_FLIP, as_shares, vote_means
+from mos_analysis.labels import sorted_codes
 from mos_analysis.lineups import PAIR
 from mos_analysis.phrases import counted
+from mos_analysis.rows import rows_where
 from mos_analysis.scales import VOTES, Scale
 from mos_analysis.system_statistics import SystemStatistics
 from mos_analysis.systems_table import rank_ranges
@@ -78,15 +80,16 @@ class PairedComparison(Outcome):
         """Return each comparison twice, once from the side of each of its systems."""
         if (table["system"] == table["versus"]).any():
             raise AnalysisError("A comparison needs two different systems.")
-        other = table.assign(system=table["versus"], score=-table["score"])
-        return pd.concat([table, other], ignore_index=True).drop(columns="versus")
+        own = table.drop(columns="versus")
+        other = own.assign(system=table["versus"], score=-table["score"])
+        return pd.concat([own, other], ignore_index=True)
 
     def by_condition(self, table: pd.DataFrame) -> pd.DataFrame:
         """Return the comparisons as ratings of pairs, which are numbered in `system`.
 
         `system_a` comes before `system_b` by name, and the score is the lead of a over b.
         """
-        codes, names = pd.factorize(np.append(table["system"], table["versus"]), sort=True)
+        codes, names = sorted_codes(pd.concat([table["system"], table["versus"]]))
         system, versus = codes.reshape(2, -1)
         a, b = np.minimum(system, versus), np.maximum(system, versus)
         numbers, pairs = pd.factorize(a * len(names) + b, sort=True)
@@ -153,14 +156,18 @@ class PairedComparison(Outcome):
 
     def _direct_pairs(self, turned: pd.DataFrame) -> pd.DataFrame:
         # Pairs take the place of systems here, and can be more than one table may hold.
-        number = pd.factorize(turned["system"].to_numpy(), sort=True)[0]
+        number = sorted_codes(turned["system"])[0]
         batch = number // MAX_SYSTEMS
-        batches = (turned[batch == each] for each in range(batch.max() + 1))
+        batches = (rows_where(turned, batch == each) for each in range(batch.max() + 1))
         means = pd.concat(
             (self._tested_means(CodedRatings.from_table(rows), ()) for rows in batches),
             ignore_index=True,
         ).rename(columns={"mean": "difference"})
-        pairs = turned[PAIR].iloc[np.unique(number, return_index=True)[1]].reset_index(drop=True)
+        pairs = (
+            turned[PAIR]
+            .iloc[pd.Series(number).drop_duplicates().sort_values().index]
+            .reset_index(drop=True)
+        )
         pairs = pairs.join(means[["difference", "ci_low", "ci_high", "p"]])
         return pairs.assign(p_holm=holm(pairs["p"].to_numpy())).join(means[["se", "df", "method"]])
 

@@ -7,6 +7,7 @@ import pandas as pd
 from mos_analysis.formatting import f_statement, interval
 from mos_analysis.inference import estimates
 from mos_analysis.inference.comparisons import ALPHA
+from mos_analysis.labels import distinct
 from mos_analysis.phrases import counted, joined, listing
 from mos_analysis.shared_sentences import SENTENCE
 from mos_analysis.system_statistics import SystemStatistics
@@ -212,7 +213,7 @@ def intervals_and_tests(questions: Sequence[SystemStatistics]) -> list[str]:
 
 def sign_flip_phrases(statistics: SystemStatistics) -> tuple[str, str]:
     """Describe the test of votes and its intervals, each as the predicate of a sentence."""
-    if statistics.ratings["item"].any():
+    if distinct(statistics.ratings["item"]).any():
         over = f"listeners and {statistics.unit}s"
         test = (
             "is the largest from three tests: an exact sign-flip permutation test over listeners, "
@@ -234,8 +235,8 @@ def shared_sentences(rows: pd.DataFrame, name: str = SENTENCE) -> str:
     """Say how many sentences the items of some ratings or scores come from, if they share any."""
     if SENTENCE not in rows:
         return ""
-    items = counted(rows["item"].nunique(), "item")
+    items, sentences = (len(distinct(rows[column])) for column in ("item", SENTENCE))
     return (
-        f"The {items} are versions of {counted(rows[SENTENCE].nunique(), name)}, and each {name} "
+        f"The {counted(items, 'item')} are versions of {counted(sentences, name)}, and each {name} "
         "counts as one piece of evidence in the intervals and tests."
     )

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from mos_analysis.export_columns import LEFT_OUT
+from mos_analysis.labels import distinct
 from mos_analysis.phrases import listing
 from mos_app.errors import UserError
 from mos_app.importers.hints import Hints
@@ -199,7 +200,7 @@ def _completed(
     systems = sorted({name for part in parts for name in part.systems})
     with naming_source(source):
         chosen_controls({}, systems, options)  # a name that no input has is a mistake
-    items_named = {item for part in parts for item in part.table["item"].unique()}
+    items_named = {item for part in parts for item in distinct(part.table["item"])}
     options.require_known(source, systems, items_named)
     parts = [_without(part, options) for part in parts]
     loaded = pooled(parts) if len(parts) > 1 else parts[0]
@@ -227,7 +228,7 @@ def _completed(
         from mos_app.importers.item_attributes import read_items
 
         scored = () if loaded.scores is None else loaded.scores["item"].unique()
-        rated, renamed = set(loaded.counted["item"].unique()), loaded.renamed_items
+        rated, renamed = set(distinct(loaded.counted["item"])), loaded.renamed_items
         table = read_items(options.items, rated, renamed, also=scored)
         loaded = loaded.with_items(table, options.items)
     if not any(part.design for part in parts):  # A study knows its sentences from its audio.
