@@ -58,6 +58,10 @@ def _bias_and_inconsistency(
     # The rounds need only the counts and sums of each listener's scores for each stimulus.
     score = score - score.mean()
     counts, sums = counts_and_sums(listener, rated, score)
+    if counts.nnz < 10 * counts.shape[1]:
+        # With few ratings for each stimulus, the products are faster in the order of the stimuli.
+        counts, sums = counts.tocsc().tocoo(), sums.tocsc().tocoo()
+    counts_t, sums_t = counts.T, sums.T
     given = np.bincount(listener)
     totals, squares = np.bincount(listener, score), np.bincount(listener, score**2)
     before = quality = _mean(rated, score)
@@ -67,7 +71,8 @@ def _bias_and_inconsistency(
         variance = np.maximum(variance, 0)
         # Without a floor, one listener with few ratings can take all the weight and seem perfect.
         weight = 1 / np.maximum(variance, 0.1 * variance.mean() + 1e-12)
-        before, quality = quality, (weight @ sums - (weight * bias) @ counts) / (weight @ counts)
+        weighted = sums_t @ weight - counts_t @ (weight * bias)
+        before, quality = quality, weighted / (counts_t @ weight)
         if np.abs(quality - before).max() < 1e-7:
             break
     # A variance near zero is lost in the rounding of those sums, so the last one is taken directly.

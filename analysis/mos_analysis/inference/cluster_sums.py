@@ -1,5 +1,6 @@
 """Counts and sums of ratings by cluster and system, which is all that the jackknife needs."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,7 +52,8 @@ class ClusterSums:
 
         def products(entries: np.ndarray) -> np.ndarray:
             matrix = with_entries(counts, entries)
-            return (matrix.T @ matrix).toarray()
+            is_dense = math.prod(matrix.shape) < 4 * min(matrix.nnz, 10**6)
+            return matrix.T @ matrix.toarray() if is_dense else (matrix.T @ matrix).toarray()
 
         def across_systems(sums: sparse.csr_array) -> float:
             return float(np.sum((sums @ np.ones(sums.shape[1])) ** 2) - np.sum(sums.data**2))

@@ -29,9 +29,10 @@ def vote_means(ratings: CodedRatings) -> pd.DataFrame:
         raise AnalysisError("A preference needs a score of -1, 0 or 1.")
     records = system_means(ratings, VOTES).to_dict("records")
     for record, rows in zip(records, ratings.by_system, strict=True):
-        fewest = ratings.fewest_clusters(rows)
+        clusters = ratings.clusters(rows)
+        fewest = min(int(codes.max()) + 1 for codes in clusters)
         if fewest > 1 and ratings.score[rows].any():
-            p = vote_p(ratings.score[rows], ratings.clusters(rows))
+            p = vote_p(ratings.score[rows], clusters)
             record["ci_low"], record["ci_high"] = _interval(
                 record["mean"], p, fewest, record["ci_low"], record["ci_high"]
             )
@@ -54,10 +55,12 @@ def vote_p(votes: np.ndarray, groupings: list[np.ndarray]) -> float:
     if not votes.sum():
         return 1.0
     totals = [np.bincount(codes, votes).astype(int) for codes in groupings]
-    tails = [_sign_flip_tail(each) for each in totals]
-    if len(totals) == 2:
-        tails.append(_two_way_tail(totals[0], totals[1], int((votes > 0).sum())))
-    return float(np.clip(2 * max(tails), 1e-300, 1))
+    tail = _two_way_tail(totals[0], totals[1], int((votes > 0).sum())) if len(totals) == 2 else 0.0
+    for each in totals:
+        # The exact test is slow on many clusters, and cannot exceed Hoeffding's bound.
+        if np.exp(-(float(each.sum()) ** 2) / (2 * (each @ each))) > tail:
+            tail = max(tail, _sign_flip_tail(each))
+    return float(np.clip(2 * tail, 1e-300, 1))
 
 
 def _interval(lead: float, p: float, fewest: int, low: float, high: float) -> tuple[float, float]:
@@ -91,17 +94,23 @@ def _sign_flip_tail(totals: np.ndarray) -> float:
         # Among the totals of one size, the number that are flipped is binomial.
         flips = _binomial_chances(int(count))[: against // size + 1]
         before, chances = chances, np.zeros(len(chances) + size * (len(flips) - 1))
-        for start in range(min(size, len(before))):
-            chances[start::size] = np.convolve(before[start::size], flips)
+        # Both loops are the same convolution, and the shorter one is taken.
+        if len(flips) < size:
+            for flipped in reversed(range(len(flips))):
+                chances[flipped * size :][: len(before)] += flips[flipped] * before
+        else:
+            for start in range(min(size, len(before))):
+                chances[start::size] = np.convolve(before[start::size], flips)
         chances = chances[: against + 1]
     return float(chances.sum())
 
 
 def _binomial_chances(coins: int) -> np.ndarray:
     """Return the chances of 0, 1, 2, ... heads, each rounded only once."""
-    ways = accumulate(range(coins), lambda ways, n: ways * (coins - n) // (n + 1), initial=1)
+    ways = accumulate(range(coins // 2), lambda ways, n: ways * (coins - n) // (n + 1), initial=1)
     outcomes = 2**coins
-    return np.array([each / outcomes for each in ways])
+    half = [each / outcomes for each in ways]
+    return np.array(half + half[: coins + 1 - len(half)][::-1])
 
 
 def _two_way_tail(by_listener: np.ndarray, by_item: np.ndarray, for_winner: int) -> float:
