@@ -3,25 +3,25 @@
 Users' text is escaped in every format, so that it is never run as a formula or read as markup.
 """
 
-import io
 import math
 import re
-from collections.abc import Iterator, Mapping
-from functools import cache
+from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
+
+from mos_analysis.labels import label_codes
 
 from .display import Display
 from .latex import to_latex
+from .workbook import to_xlsx
 
 __all__ = ["Display", "csv_parts", "to_csv", "to_latex", "to_markdown", "to_text", "to_xlsx"]
 
-LONGEST_SHEET_NAME = 31  # Excel refuses longer ones.
 # Text that a spreadsheet would run as a formula, after any apostrophes that already escape it.
 FORMULA_START = re.compile(r"'*(?![+-]\d+(\.\d+)?$)[=+\-@\t\r]")
 NEEDS_QUOTES = re.compile(r'[,"\r\n]')
-NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
-ROWS_AT_ONCE = 10_000
+ROWS_AT_ONCE, ROWS_CODED_AT_ONCE = 10_000, 200_000
 
 
 def to_csv(table: pd.DataFrame) -> str:
@@ -32,33 +32,9 @@ def to_csv(table: pd.DataFrame) -> str:
 def csv_parts(table: pd.DataFrame) -> Iterator[str]:
     """Yield the text of `to_csv` in parts, so that a long table is never in memory as text."""
     # pandas and the csv module scan every cell for quoting, and are three times slower for it.
-    yield _csv_lines([[_csv_cell(name)] for name in table.columns])
-    for start in range(0, len(table), ROWS_AT_ONCE):
-        rows = table.iloc[start : start + ROWS_AT_ONCE]
-        yield _csv_lines([_csv_column(column) for _, column in rows.items()])
-
-
-def to_xlsx(tables: Mapping[str, pd.DataFrame]) -> bytes:
-    """Return the content of a workbook with one sheet for each table."""
-    from xlsxwriter import Workbook
-
-    buffer = io.BytesIO()
-    with Workbook(buffer, {"in_memory": True, "nan_inf_to_errors": True}) as book:
-        for number, (name, table) in enumerate(tables.items(), start=1):
-            is_taken = name.lower() in map(str.lower, book.sheetnames)
-            fits = len(name) <= LONGEST_SHEET_NAME and not is_taken
-            sheet = book.add_worksheet(
-                name if fits else f"{name[: LONGEST_SHEET_NAME - 4]}~{number}"
-            )
-            sheet.freeze_panes(1, 0)
-            for position, (header, column) in enumerate(table.items()):
-                cells = [header, *column.astype(object).where(column.notna(), "").tolist()]
-                for row, value in enumerate(cells):
-                    if not isinstance(value, str):
-                        sheet.write(row, position, value)
-                    elif value:  # `write` would make a formula or a link of some texts.
-                        sheet.write_string(row, position, NOT_IN_XML.sub("", value))
-    return buffer.getvalue()
+    yield from _csv_lines(pd.DataFrame([list(table.columns)], dtype=object))
+    for start in range(0, len(table), ROWS_CODED_AT_ONCE):
+        yield from _csv_lines(table.iloc[start : start + ROWS_CODED_AT_ONCE])
 
 
 def to_markdown(display: Display) -> str:
@@ -96,25 +72,40 @@ def _markdown_rows(display: Display) -> list[list[str]]:
     ]
 
 
-def _csv_lines(columns: list[list[str]]) -> str:
-    if len(columns) == 1:  # An empty line would not be read as a row.
-        columns = [[cell or '""' for cell in columns[0]]]
-    return "\n".join(map(",".join, zip(*columns, strict=True))) + "\n"
+def _csv_lines(rows: pd.DataFrame) -> Iterator[str]:
+    """Yield the lines of some rows in parts, making the text of each distinct cell only once."""
+    pieces: list[tuple[np.ndarray, np.ndarray]] = []  # each row's code, and each code's text
+    for number, (_, column) in enumerate(rows.items(), start=1):
+        codes, cells = _csv_column(column)
+        if rows.shape[1] == 1:  # An empty line would not be read as a row.
+            cells = [cell or '""' for cell in cells]
+        texts = np.array(cells, object) + ("," if number < rows.shape[1] else "\n")
+        # Neighbouring columns with few combinations become one piece, which leaves less to join.
+        if pieces and len(pieces[-1][1]) * len(texts) <= len(rows) / 8:
+            codes_before, before = pieces.pop()
+            codes, texts = codes_before * len(texts) + codes, np.add.outer(before, texts).ravel()
+        pieces.append((codes, texts))
+    for start in range(0, len(rows), ROWS_AT_ONCE):
+        in_order = [""] * (min(ROWS_AT_ONCE, len(rows) - start) * len(pieces))
+        for position, (codes, texts) in enumerate(pieces):
+            in_order[position :: len(pieces)] = texts[codes[start : start + ROWS_AT_ONCE]].tolist()
+        yield "".join(in_order)
 
 
-def _csv_column(column: pd.Series) -> list[str]:
-    if column.dtype == float:  # These seldom repeat.
-        return ["" if math.isnan(value) else repr(value) for value in column.tolist()]
-    values = list(column.to_numpy()) if column.dtype == "float32" else column.tolist()
+def _csv_column(column: pd.Series) -> tuple[np.ndarray, list[str]]:
+    """Return each cell's code, and the text of each code."""
+    if column.dtype == float:  # Their bits tell 0.0 from -0.0.
+        codes, bits = pd.factorize(column.to_numpy().view(np.int64))
+        return codes, ["" if math.isnan(each) else repr(each) for each in bits.view(float).tolist()]
+    codes, labels = label_codes(column)
     if column.dtype == int:
-        return list(map(cache(str), values))
-    texts = {value: _csv_cell(value) for value in set(values)}
-    is_changed = any(text is not value for value, text in texts.items())
-    return [texts[value] for value in values] if is_changed else values
+        return codes, list(map(str, labels.tolist()))
+    values = labels.to_numpy() if column.dtype == "float32" else labels.tolist()
+    return codes, list(map(_csv_cell, values))
 
 
 def _csv_cell(value: object) -> str:
-    text = "" if pd.isna(value) else str(value)
+    text = str(value) if isinstance(value, str) or not pd.isna(value) else ""
     if isinstance(value, str) and FORMULA_START.match(text):
         text = f"'{text}"
     return '"' + text.replace('"', '""') + '"' if NEEDS_QUOTES.search(text) else text

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import accumulate, chain, islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import ParseError
@@ -20,16 +20,18 @@ from xml.etree.ElementTree import ParseError
 import numpy as np
 import pandas as pd
 
+from mos_analysis.labels import distinct
 from mos_app.errors import UserError
 from mos_app.io.files import decoded
 
 from .formats import FORMULA_START
+from .workbook import MAX_SHEET_ROWS
 
 MAX_MEGABYTES = 200
 MAX_CELLS = 20_000_000
 MAX_COLUMNS = 5000
-MAX_SHEET_ROWS = 2**20  # as in Excel
 REMEMBERED_TEXTS = 2**17
+ROWS_AT_ONCE = 500
 HEADER_WITHIN = 50  # the header must be among this many first rows
 DAMAGE = (zipfile.BadZipFile, zlib.error, ParseError, LookupError, ValueError)  # from a workbook
 UNNAMED = "unnamed column"
@@ -80,7 +82,7 @@ def refuse_similar_labels(path: Path, labels: pd.DataFrame) -> None:
     """
     for name, column in labels.items():
         spellings: dict[str, str] = {}
-        for label in filter(pd.notna, column.unique()):
+        for label in distinct(column).dropna():
             loose = "".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".,;")
             if (first := spellings.setdefault(loose, label)) != label:
                 raise UserError(
@@ -114,9 +116,13 @@ def read_sheet(
         readings, encoding = (
             (_rows_by_sheet(path, tab), "") if workbook else _rows_by_separator(path)
         )
-        tops = {name: list(islice(rows, HEADER_WITHIN)) for name, rows in readings.items()}
+        tops = {name: _top(path, blocks) for name, blocks in readings.items()}
         for recognise in recognisers:
-            found = {name: start for name, top in tops.items() if (start := _start(top, recognise))}
+            found = {
+                name: start
+                for name, top in tops.items()
+                if (start := _start(top[:HEADER_WITHIN], recognise))
+            }
             if len(found) > 1 and workbook:
                 raise UserError(
                     f"{path} has such a table on {', '.join(found)}. Name one with --sheet."
@@ -124,8 +130,9 @@ def read_sheet(
             if found:
                 name = max(found, key=lambda name: len(found[name].header))
                 start = found[name]
-                rows = chain(tops[name][start.first_data :], readings[name])
-                cells, skipped = _cells(path, start.header, rows, "" if workbook else name)
+                first = (_Block(at, [len(row)], row) for at, row in tops[name][start.first_data :])
+                blocks = chain(first, readings[name])
+                cells, skipped = _cells(path, start.header, blocks, "" if workbook else name)
                 skipped["above the header"] = [number for number, _ in tops[name][: start.position]]
                 form = f"sheet {name!r}" if workbook else encoding
                 skipped = {why: at for why, at in skipped.items() if at}
@@ -146,7 +153,32 @@ def _is_workbook(path: Path) -> bool:
     return path.suffix.lower() in (".xlsx", ".xlsm")
 
 
-Rows = Iterator[tuple[int, list[str]]]
+class _Block(NamedTuple):
+    """Rows that follow one another, with all their cells in one list."""
+
+    first: int  # the number of its first row
+    lengths: list[int]
+    cells: list[str]
+
+    def filled_rows(self, path: Path) -> Iterator[tuple[int, list[str]]]:
+        """Yield each row that is not blank, with its number."""
+        for number, (start, end) in enumerate(pairwise([0, *accumulate(self.lengths)]), self.first):
+            if any(row := self.cells[start:end]):
+                _check_width(path, row)
+                yield number, row
+
+
+class _CleanedCells(dict[str, str]):
+    """Cleans each distinct text once, so that the cells that repeat it share one string."""
+
+    def __missing__(self, cell: str) -> str:
+        if len(self) >= REMEMBERED_TEXTS:
+            self.clear()
+        cleaned = self[cell] = _unguarded(_trimmed(cell))
+        return cleaned
+
+
+Rows = Iterator[_Block]
 
 
 class _Start(NamedTuple):
@@ -155,6 +187,14 @@ class _Start(NamedTuple):
     header: list[str]
     position: int
     first_data: int
+
+
+def _top(path: Path, blocks: Rows) -> list[tuple[int, list[str]]]:
+    """Take blocks until they hold all the rows that may be the header, and return their rows."""
+    rows: list[tuple[int, list[str]]] = []
+    while len(rows) < HEADER_WITHIN and (block := next(blocks, None)):
+        rows += block.filled_rows(path)
+    return rows
 
 
 def _start(top: list[tuple[int, list[str]]], recognise: Recogniser) -> _Start | None:
@@ -169,24 +209,28 @@ def _rows_by_separator(path: Path) -> tuple[dict[str, Rows], str]:
     """Return the rows that each possible separator would give, and the file's encoding."""
     text, encoding = decoded(path)
     content = text.encode()  # A StringIO would take four bytes for each character.
-    # Most cells repeat earlier ones. They are then cleaned once, and share one string in memory.
-    cleaned = lru_cache(REMEMBERED_TEXTS)(lambda cell: _unguarded(_trimmed(cell)))
+    cleaned = _CleanedCells()
 
     def rows(separator: str) -> Rows:
         lines = io.TextIOWrapper(io.BytesIO(content), "utf-8")
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        number = 0
-        try:
-            for number, row in enumerate(reader, start=1):
-                if len(row) > MAX_COLUMNS:
-                    _check_width(path, row)
-                if any(cells := [*map(cleaned, row)]):
-                    yield number, cells
-        except csv.Error:  # a cell of over 128 kB
-            if number >= HEADER_WITHIN or separator == separators[0]:
-                raise _open_quote(path, number + 1) from None
+        first, is_broken = 1, False
+        while not is_broken:
+            block: list[list[str]] = []
+            try:
+                block.extend(islice(reader, ROWS_AT_ONCE if first > HEADER_WITHIN else 1))
+            except csv.Error:  # a cell of over 128 kB
+                is_broken = True
+            if not block:
+                break
+            cells = [*map(cleaned.__getitem__, chain.from_iterable(block))]
+            yield _Block(first, [*map(len, block)], cells)
+            first += len(block)
+        if is_broken and (first > HEADER_WITHIN or separator == separators[0]):
+            raise _open_quote(path, first)
 
-    separators = sorted(filter(text.count, ",;\t|"), key=text.count, reverse=True) or [","]
+    counts = Counter({mark: text.count(mark) for mark in ",;\t|" if mark in text})
+    separators = [mark for mark, _ in counts.most_common()] or [","]
     return {separator: rows(separator) for separator in separators}, encoding
 
 
@@ -211,8 +255,7 @@ def _rows_by_sheet(path: Path, only: str | None) -> dict[str, Rows]:
             if number > MAX_SHEET_ROWS or (spanned := spanned + len(row)) > 5 * MAX_CELLS:
                 raise UserError(f"{path} has cells far beyond its table. Save it as CSV.")
             if any(cells := [_cell_text(cell) for cell in row]):
-                _check_width(path, cells)
-                yield number, cells
+                yield _Block(number, [len(cells)], cells)
 
     return {sheet.title: rows(sheet) for sheet in book.worksheets if only in (None, sheet.title)}
 
@@ -241,7 +284,7 @@ def _unguarded(cell: str) -> str:
 
 
 def _cells(
-    path: Path, header: list[str], rows: Iterable[tuple[int, list[str]]], separator: str
+    path: Path, header: list[str], blocks: Iterable[_Block], separator: str
 ) -> tuple[pd.DataFrame, dict[str, list[int]]]:
     """Return the rows of data as a table, and the numbers of the skipped rows by reason."""
     while not header[-1]:
@@ -249,37 +292,63 @@ def _cells(
     if twice := [name for name, count in Counter(header).items() if name and count > 1]:
         raise UserError(f"{path} has two columns named {twice[0]!r}. Rename or remove one.")
     width, skipped = len(header), defaultdict(list)
-    numbers, data = array("q"), list[str]()  # A list for each row would triple the memory.
-    for number, row in rows:
-        has_lines = separator and "\n" in "".join(row)
-        if has_lines and any(_holds_rows(cell, separator, width) for cell in row):
-            raise _open_quote(path, number)
-        if len(row) != width:
-            if any(row[width:]):
-                raise UserError(
-                    f"{path}, row {number} has more cells than the header. Put quotes around a "
-                    "value that holds the separator, or give the extra column a name."
-                )
-            row = row[:width] + [""] * (width - len(row))
-        if row == header:
-            skipped["the header again"].append(number)
-        elif row[0][:1] == "#" and sum(map(bool, row)) < min(3, width):
-            skipped["a remark"].append(number)
+    # A list for each row would triple the memory.
+    numbers, columns = array("q"), [list[str]() for _ in header]
+    for block in blocks:
+        if _is_ordinary(block, header):
+            numbers.extend(range(block.first, block.first + len(block.lengths)))
+            data = block.cells
         else:
-            numbers.append(number)
-            data += row
-        if len(data) > MAX_CELLS:
+            data = []
+            for number, given in block.filled_rows(path):
+                row = _fitted(path, number, given, width, separator)
+                if row == header:
+                    skipped["the header again"].append(number)
+                elif row[0][:1] == "#" and sum(map(bool, row)) < min(3, width):
+                    skipped["a remark"].append(number)
+                else:
+                    numbers.append(number)
+                    data += row
+        for position, column in enumerate(columns):
+            column += data[position::width]
+        if len(numbers) * width > MAX_CELLS:
             raise UserError(
                 f"{path} has over {MAX_CELLS:,} cells. Remove unused columns, or split it."
             )
     names = [name or f"{UNNAMED} {position}" for position, name in enumerate(header, start=1)]
-    grid = np.fromiter(data, object, len(data)).reshape(-1, width)
-    data.clear()
-    cells = pd.DataFrame(grid, np.array(numbers), names, dtype=object, copy=True)
+    grid = np.empty((width, len(numbers)), object)
+    for position in range(width):
+        grid[position] = np.fromiter(columns.pop(0), object, len(numbers))
+    cells = pd.DataFrame(grid.T, np.array(numbers), names, dtype=object, copy=False)
     empty = [
         new for name, new in zip(header, names, strict=True) if not name and not cells[new].any()
     ]
     return cells.drop(columns=empty), skipped
+
+
+def _is_ordinary(block: _Block, header: list[str]) -> bool:
+    """Return whether all rows are plainly data, so that none needs to be looked at by itself."""
+    return (
+        set(block.lengths) == {len(header)}
+        and not any(
+            first[:1] in ("", "#") or first == header[0]
+            for first in set(block.cells[:: len(header)])
+        )
+        and "\n" not in "".join(block.cells)
+    )
+
+
+def _fitted(path: Path, number: int, row: list[str], width: int, separator: str) -> list[str]:
+    """Return a row with as many cells as the header. Refuse it if that would lose any data."""
+    has_lines = separator and "\n" in "".join(row)
+    if has_lines and any(_holds_rows(cell, separator, width) for cell in row):
+        raise _open_quote(path, number)
+    if any(row[width:]):
+        raise UserError(
+            f"{path}, row {number} has more cells than the header. Put quotes around a "
+            "value that holds the separator, or give the extra column a name."
+        )
+    return row[:width] + [""] * (width - len(row))
 
 
 def _holds_rows(cell: str, separator: str, width: int) -> bool:
