@@ -4,6 +4,7 @@ import sys
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 import sqlalchemy as sa
 
@@ -15,7 +16,7 @@ from .schema import answers, listeners, steps, stimuli, study, tickets
 from .unfinished_listeners import Unfinished, unfinished_in
 
 TYPED = "typed"  # the column of ratings that holds the typed words
-ROWS_AT_ONCE = 20_000
+ROWS_AT_ONCE = 2000
 MOST_LISTED = 900  # values in one SQL statement
 
 
@@ -100,7 +101,7 @@ def _ratings(
         .where(answers.c.stimulus_id.is_not(None))
         .order_by(*answers.primary_key)
     )
-    ratings = _with_names(_in_parts(connection.execute(query)), record)
+    ratings = _with_names(_in_parts(connection, query), record)
     # The stimuli are joined here, since a join in SQL would make new strings for every rating.
     clips = _stimuli(connection, ratings["stimulus_id"], ratings["versus_id"])
     own, other = (clips.reindex(ratings.pop(side)) for side in ("stimulus_id", "versus_id"))
@@ -208,24 +209,37 @@ def _listeners_and_checks(
 
 def _table(connection: sa.Connection, query: sa.Select, record: Record) -> pd.DataFrame:
     result = connection.execute(query)
-    return _with_names(pd.DataFrame(result.all(), columns=list(result.keys())), record)
+    return _with_names(pd.DataFrame(map(tuple, result.all()), columns=list(result.keys())), record)
 
 
-def _in_parts(result: sa.CursorResult) -> pd.DataFrame:
-    """Read a long result of plain numbers and texts, without holding it all as Python objects."""
-    parts: dict[str, list[pd.Series]] = {name: [] for name in result.keys()}  # noqa: SIM118
-    with result:
+def _in_parts(connection: sa.Connection, query: sa.Select) -> pd.DataFrame:
+    """Read a long result of numbers and texts, without holding it all as Python objects."""
+    # Floats have a value for NULL, and hold every integer up to 2⁵³ exactly.
+    kinds = [
+        (each.name, object if isinstance(each.type, sa.Text) else float)
+        for each in query.selected_columns
+    ]
+    texts = {name: list[str | None]() for name, kind in kinds if kind is object}
+    numbers = {name: bytearray() for name, kind in kinds if kind is float}
+    with connection.execute(query) as result:
         # SQLAlchemy's own rows would take as long to make as the query takes to run.
         while rows := result.cursor.fetchmany(ROWS_AT_ONCE):
-            part = pd.DataFrame(rows, columns=list(parts))
+            part = np.array(rows, kinds)
             part["question"] = list(map(sys.intern, part["question"].tolist()))
-            for name, column in part.items():
-                parts[name].append(column.copy())
-    table = pd.DataFrame()
-    for name in list(parts):
-        whole = pd.concat(parts.pop(name) or [pd.Series([], dtype=object)], ignore_index=True)
-        table[name] = whole.infer_objects()
-    return table
+            for name, cells in texts.items():
+                cells += part[name].tolist()
+            for name, content in numbers.items():
+                content += part[name].tobytes()
+    columns = {name: np.fromiter(texts.pop(name), object) for name in list(texts)}
+    columns |= {name: _narrowed(np.frombuffer(numbers.pop(name))) for name in list(numbers)}
+    return pd.DataFrame({name: columns[name] for name, _ in kinds}, copy=False)
+
+
+def _narrowed(numbers: np.ndarray) -> np.ndarray:
+    """Return whole numbers as integers, and a column of only NULLs as None."""
+    if np.isnan(numbers).all():
+        return np.full(len(numbers), None)
+    return numbers.astype(int) if (numbers == numbers.round()).all() else numbers
 
 
 def _with_names(table: pd.DataFrame, record: Record) -> pd.DataFrame:

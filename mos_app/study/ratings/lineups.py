@@ -3,6 +3,7 @@
 from collections import defaultdict
 from functools import lru_cache
 
+import numpy as np
 import pandas as pd
 
 from mos_analysis.export_columns import LEFT_OUT
@@ -16,7 +17,7 @@ from mos_app.store.record import Record
 History = dict[int, bool]
 
 
-def lineups_of(record: Record, collected: Collected) -> list[int]:
+def lineups_of(record: Record, collected: Collected) -> np.ndarray:
     """Return each rating's lineup number.
 
     Ratings share a number if their listeners could rate the same systems on that item. A listener
@@ -25,7 +26,7 @@ def lineups_of(record: Record, collected: Collected) -> list[int]:
     """
     ratings, people = collected.ratings, collected.listeners
     if not (histories := _histories(record)):
-        return [1] * len(ratings)
+        return np.ones(len(ratings), int)
     began_after = dict(
         zip(people["listener"], people["began_after"].map(decode_amendment_numbers), strict=True)
     )
@@ -60,9 +61,8 @@ def lineups_of(record: Record, collected: Collected) -> list[int]:
         return numbers.setdefault((unavailable, heard_anyway), len(numbers) + 1)
 
     # A listener's ratings come together, so a small cache has all of their items.
-    return list(
-        map(lru_cache(1024)(lineup_of), ratings["listener"].tolist(), ratings["item"].tolist())
-    )
+    listeners, items = ratings["listener"].tolist(), ratings["item"].tolist()
+    return np.fromiter(map(lru_cache(1024)(lineup_of), listeners, items), int)
 
 
 def _histories(record: Record) -> dict[str, dict[str, History]]:
