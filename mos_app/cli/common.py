@@ -122,6 +122,9 @@ def without_garbage_collection() -> Iterator[None]:
     try:
         yield
     finally:
+        # This counts all objects as old ones. Or else the collector would at once search them all.
+        gc.freeze()
+        gc.unfreeze()
         gc.enable()
 
 

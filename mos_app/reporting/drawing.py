@@ -28,6 +28,8 @@ STYLE: dict[Any, Any] = {
 }
 WIDTH_IN, ROW_IN = 6.5, 0.24
 FORMATS: dict[str, dict[str, Any]] = {"png": {"pil_kwargs": {"compress_level": 3}}, "pdf": {}}
+# The cost of a fork grows with the memory in use, until it takes half as long as the figures do.
+MOST_RATINGS_TO_FORK = 500_000
 
 
 @dataclass(frozen=True)
@@ -58,9 +60,9 @@ def drawing() -> Iterator[None]:
         yield
 
 
-def draw_figures(sketches: Mapping[str, Sketch], stamp: str) -> dict[str, Drawn]:
+def draw_figures(sketches: Mapping[str, Sketch], stamp: str, ratings: int = 0) -> dict[str, Drawn]:
     """Draw figures into files. `stamp` is a warning for each, which may be shown by itself."""
-    workers = min(len(sketches), os.cpu_count() or 1)
+    workers = min(len(sketches), os.cpu_count() or 1) if ratings <= MOST_RATINGS_TO_FORK else 1
     # A new process would take longer to start than to draw, and a fork is safe only on Linux and
     # with no other thread.
     if workers > 1 and sys.platform == "linux" and threading.active_count() == 1:

@@ -6,12 +6,14 @@ import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
 
 from mos_analysis.agreement import Agreement
 from mos_analysis.errors import AnalysisError
 from mos_analysis.formatting import number
 from mos_analysis.inference.comparisons import ALPHA
+from mos_analysis.labels import label_codes
 from mos_analysis.names import require_known
 from mos_analysis.outcomes import Outcome
 from mos_analysis.palette import GREY, GRID, INK, short
@@ -37,7 +39,7 @@ def intervals(axes: Axes, statistics: SystemStatistics, outcome: Outcome) -> Non
         axes.axvline(landmark, color=GREY, linestyle="--", zorder=1)
     verdicts, right = outcome.verdicts(statistics), axes.secondary_yaxis("right")
     right.set_yticks(range(len(ranked)), [verdicts[name] for name in ranked["system"]])
-    right.tick_params(length=0, pad=8)
+    right.tick_params(right=False, length=0, pad=8)
     right.spines["right"].set_visible(False)
 
 
@@ -45,15 +47,20 @@ def distributions(axes: Axes, statistics: SystemStatistics, outcome: Outcome) ->
     """Draw how each system's scores are spread over the scale, as stacked bars."""
     ranked, ratings = _ranked_rows(axes, statistics), statistics.ratings
     bins, labels = outcome.score_bins(ratings["score"])
-    row = pd.Index(ranked["system"]).get_indexer(ratings["system"])
-    counts = np.zeros((len(ranked), len(labels)))
-    np.add.at(counts, (row[row >= 0], np.asarray(bins)[row >= 0]), 1)
+    system, names = label_codes(ratings["system"])
+    counts = np.bincount(system * len(labels) + np.asarray(bins), None, len(names) * len(labels))
+    by_system = pd.DataFrame(counts.reshape(len(names), -1), names.to_numpy())
+    counts = by_system.reindex(ranked["system"], fill_value=0).to_numpy()
     shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     shades = matplotlib.colormaps["YlGnBu"](np.linspace(0.08, 0.95, len(labels)))
-    starts, rows = shares.cumsum(axis=1) - shares, range(len(ranked))
+    starts, rows = shares.cumsum(axis=1) - shares, np.arange(len(ranked))
+    # One collection for each label is drawn much faster than a patch for each bar.
+    y = rows[:, None] + 0.375 * np.array([-1, -1, 1, 1])
     for n, label in enumerate(labels):
-        style = {"color": shades[n], "edgecolor": "#333", "linewidth": 0.3}
-        axes.barh(rows, shares[:, n], 0.75, starts[:, n], label=label, **style)
+        x = starts[:, [n]] + shares[:, [n]] * np.array([0, 1, 1, 0])
+        style = {"facecolor": shades[n], "edgecolor": "#333", "linewidth": 0.3}
+        corners = list(np.dstack([x, y]))
+        axes.add_collection(PolyCollection(corners, label=label, joinstyle="miter", **style))
     axes.set(xlim=(0, 100), xlabel=f"Share of {outcome.observations_name} (%)")
     axes.legend(
         ncols=len(labels),
@@ -86,7 +93,8 @@ def pair_matrix(axes: Axes, statistics: SystemStatistics, outcome: Outcome) -> N
             text, colour = number(difference, outcome.decimals), "white" if dark else "black"
             axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", size=8, color=colour)
     ticks = np.arange(len(cells)) + 0.5
-    axes.tick_params(length=0, labeltop=True, labelbottom=False, labelright=True, labelleft=False)
+    axes.tick_params(length=0, bottom=False, left=False)
+    axes.tick_params(labeltop=True, labelbottom=False, labelright=True, labelleft=False)
     axes.set_xticks(ticks, map(short, names[1:]), rotation=90, parse_math=False)
     axes.set_yticks(ticks, map(short, names[:-1]), parse_math=False)
     axes.set(aspect="equal", ylim=(len(cells), 0), frame_on=False)

@@ -36,7 +36,7 @@ def one_row_each(axes: Axes, labels: Sequence[str]) -> np.ndarray:
     rows = np.arange(len(labels))
     axes.set_yticks(rows, labels, parse_math=False)
     axes.set_ylim(len(labels) - 0.4, -0.6)
-    axes.tick_params(axis="y", length=0)
+    axes.tick_params(axis="y", left=False, length=0)
     axes.spines["left"].set_visible(False)
     return rows
 
