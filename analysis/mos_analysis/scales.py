@@ -35,13 +35,13 @@ def checked_scale(scores: pd.Series, stated: Scale | None = None) -> Scale:
 
 def likely_scale(scores: pd.Series) -> Scale:
     """Return the narrowest usual scale that holds all scores but typing slips and missing codes."""
-    fitting = [scale for scale in USUAL_SCALES if _holds_all_but_strays(scores, scale)]
-    if not fitting:
-        raise AnalysisError(
-            f"Scores run from {scores.min():g} to {scores.max():g}, which is no usual scale. "
-            "State the scale."
-        )
-    return fitting[0]
+    for scale in USUAL_SCALES:
+        if _holds_all_but_strays(scores, scale):
+            return scale
+    raise AnalysisError(
+        f"Scores run from {scores.min():g} to {scores.max():g}, which is no usual scale. "
+        "State the scale."
+    )
 
 
 def _holds_all_but_strays(scores: pd.Series, scale: Scale) -> bool:
