@@ -13,15 +13,15 @@ from mos_analysis.phrases import counted
 from mos_app.batch.mix import as_table, mix_folder, named_files
 from mos_app.batch.mix_plan import DEGRADATIONS, NONE, Plan
 from mos_app.batch.mixture import MixSettings
-from mos_app.batch.recorded_sensor import LEAKAGE_DB
 from mos_app.batch.rooms import require_simulator
 from mos_app.errors import UserError
 from mos_app.io.audio.codecs import Codec
 from mos_app.sources.location import StrPath
+from mos_enhancers.bone_simulation import LEAKAGE_DB
 
 from .arguments import locations, output_folder, public_call
-from .enhancing import recording_set
 from .ranges import require_in_range
+from .recordings import recording_set
 from .tabular_result import TabularResult
 
 USUAL_CLACKS = 0.1
@@ -45,7 +45,7 @@ class MixedAudio(TabularResult):
         and ``bone`` where those apply, and the ``sentence`` that it is a version of.
     measured : pandas.DataFrame
         What each ``item`` really got: its ``rt60_s``, ``codec_kbps`` and ``packet_loss_pct``, and
-        the ``bone_lag_ms`` that was removed, where those apply.
+        the ``bone_lag_ms`` and ``bone_drift_ppm`` that were removed, where those apply.
     """
 
     folder: Path
