@@ -30,6 +30,9 @@ from .score_job import Row
 
 CHECK_VERSION = 2  # Increase this when a verdict may change, so that cached ones are not reused.
 MOST_ITEMS = 24
+# A doubt needs a third of the items. That many all escape a random 8 of 24 in under 2% of sets, so
+# a system that shows nothing in those is not examined further.
+FIRST_ITEMS = 8
 THREADS = 2  # More would mostly wait for Python's interpreter lock.
 STUDY_REMEDY = (
     "If it is the unprocessed recording, write `unprocessed` in place of `reference` in "
@@ -107,12 +110,21 @@ def _judged(sample: Manifest) -> str:
     """Compare the sound of each system's outputs with that of the reference."""
     noisier: dict[str, list[bool]] = defaultdict(list)
     second_voice: dict[str, list[bool]] = defaultdict(list)
+    items, systems = sorted(sample.reference, key=key_of), list(sample.systems)
     # Threads suffice for NumPy's work, and start faster than the check takes.
     with ThreadPoolExecutor(THREADS) as pool:
-        for verdicts in pool.map(partial(_judged_item, sample), sample.reference):
-            for system, (is_noisier, has_voice) in verdicts.items():
-                noisier[system].append(is_noisier)
-                second_voice[system].append(has_voice)
+        for part in (items[:FIRST_ITEMS], items[FIRST_ITEMS:]):
+            for verdicts in pool.map(
+                partial(_judged_item, sample, systems), part if systems else ()
+            ):
+                for system, (is_noisier, has_voice) in verdicts.items():
+                    noisier[system].append(is_noisier)
+                    second_voice[system].append(has_voice)
+            systems = [
+                name
+                for name in systems
+                if len(noisier[name]) < FIRST_ITEMS or any(noisier[name] + second_voice[name])
+            ]
     if names := [name for name, verdicts in noisier.items() if is_noisy_set(verdicts)]:
         return f"the reference looks noisier than the outputs of {listing(names, 3)}"
     if names := [name for name in noisier if is_mixed_set(second_voice[name], noisier[name])]:
@@ -120,7 +132,9 @@ def _judged(sample: Manifest) -> str:
     return ""
 
 
-def _judged_item(sample: Manifest, item: str) -> dict[str, tuple[bool, bool]]:
+def _judged_item(
+    sample: Manifest, systems: Sequence[str], item: str
+) -> dict[str, tuple[bool, bool]]:
     """Say for each system whether it removed noise from an item's reference, and a second voice."""
     if (reference := _spectra(sample.reference[item])) is None:
         return {}
@@ -133,7 +147,8 @@ def _judged_item(sample: Manifest, item: str) -> dict[str, tuple[bool, bool]]:
             has_second_voice(reference.harmonics, output.harmonics),
         )
 
-    return {name: verdict(files[item]) for name, files in sample.systems.items() if item in files}
+    paths = {name: sample.systems[name].get(item) for name in systems}
+    return {name: verdict(path) for name, path in paths.items() if path}
 
 
 class _Spectra(NamedTuple):

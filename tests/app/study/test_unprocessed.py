@@ -15,7 +15,9 @@ import mos_app
 from mos_analysis import AnalysisError, analyse_scores, non_inferiority, rank_systems
 from mos_analysis.objective.metrics import METRICS, Metric
 from mos_app import Study, UserError
+from mos_app.batch.reference_check import doubt_about_reference
 from mos_app.io.files import sha256
+from mos_app.sources.manifest import Manifest
 from mos_app.study.folder.settings_file import load_settings
 from support.audio import noisy, scene, two_talkers, write
 from support.commands import mos, refused
@@ -66,6 +68,17 @@ def test_scores_against_a_noisy_reference_are_withheld_until_it_is_confirmed():
     result = mos_app.score(["lazy", "good"], "air")
     assert "withheld" in repr(result) and "withheld" in result.analysis._repr_html_()
     assert result.analysis.pairs.empty and list(result.analysis.withheld.metrics) == INTRUSIVE
+
+
+@pytest.mark.parametrize(("noisy_items", "is_doubted"), [(0, False), (3, False), (9, True)])
+def test_a_large_set_is_doubted_by_its_share_of_noisy_references(tmp_path, noisy_items, is_doubted):
+    for number in range(4, 21):
+        add_item(tmp_path, number)
+    for number in range(1, noisy_items + 1):
+        shutil.copy(f"air/i{number}.wav", "clean")
+    files = {name: {p.stem: p for p in (tmp_path / name).iterdir()} for name in ("good", "clean")}
+    manifest = Manifest({"good": files["good"]}, files["clean"])
+    assert bool(doubt_about_reference(manifest)) == is_doubted
 
 
 def test_a_doubt_in_one_table_withholds_those_metrics_of_all_and_spares_the_others():
