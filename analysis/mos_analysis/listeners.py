@@ -9,18 +9,24 @@ from .inference.contrasts import Contrasts
 from .inference.jackknife import delete_one
 
 MIN_RATINGS = 3
+# A fit that needs more rounds has listeners who overlap only as in a chain. Errors add up along it,
+# so its biases would be mostly noise. Real crowd tests of several hundred listeners need about 50.
+MOST_ROUNDS = 150
 
 
 def listener_profiles(ratings: CodedRatings) -> pd.DataFrame:
     """Return a table with the columns `listener, n, bias, inconsistency, agreement`.
 
     Bias and inconsistency follow ITU-T P.910 Annex E. Agreement is the correlation with the
-    other listeners' mean. Both compare on files, or on systems where files have few ratings.
+    other listeners' mean. Both compare on files, or on systems where files have few ratings. The
+    bias also does so where the listeners' files overlap too little to tie them all together.
     """
     file = combined(ratings.item, ratings.system)
     rated = file if np.median(np.bincount(file)) >= MIN_RATINGS else ratings.system
     counts = np.bincount(ratings.listener)
-    bias, inconsistency = _bias_and_inconsistency(ratings.listener, rated, ratings.score)
+    fit = _bias_and_inconsistency(ratings.listener, rated, ratings.score)
+    fit = fit or _bias_and_inconsistency(ratings.listener, ratings.system, ratings.score)
+    bias, inconsistency = fit or (np.nan, np.nan)
     comparable = (counts >= MIN_RATINGS) & (len(counts) > 1)
     return pd.DataFrame(
         {
@@ -50,8 +56,8 @@ def _mean(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 def _bias_and_inconsistency(
     listener: np.ndarray, rated: np.ndarray, score: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Estimate each stimulus's quality and each listener's bias in turn, to convergence.
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """Estimate each stimulus's quality and each listener's bias in turn, or None if that stalls.
 
     A listener's weight in a quality is the inverse of their variance.
     """
@@ -64,19 +70,25 @@ def _bias_and_inconsistency(
     counts_t, sums_t = counts.T, sums.T
     given = np.bincount(listener)
     totals, squares = np.bincount(listener, score), np.bincount(listener, score**2)
-    before = quality = _mean(rated, score)
-    for _ in range(300):
+    latest = quality = _mean(rated, score)
+    run = 0
+    for _ in range(MOST_ROUNDS):
         bias = (totals - counts @ quality) / given
         variance = (squares - 2 * (sums @ quality) + counts @ quality**2) / given - bias**2
         variance = np.maximum(variance, 0)
         # Without a floor, one listener with few ratings can take all the weight and seem perfect.
         weight = 1 / np.maximum(variance, 0.1 * variance.mean() + 1e-12)
         weighted = sums_t @ weight - counts_t @ (weight * bias)
-        before, quality = quality, weighted / (counts_t @ weight)
-        if np.abs(quality - before).max() < 1e-7:
+        earlier, latest = latest, weighted / (counts_t @ weight)
+        if np.abs(latest - quality).max() < 1e-7:
             break
+        # Nesterov's momentum saves most of the rounds. It starts again whenever it has overshot.
+        run = run + 1 if (latest - quality) @ (latest - earlier) > 0 else 0
+        quality = latest + run / (run + 3) * (latest - earlier)
+    else:
+        return None
     # A variance near zero is lost in the rounding of those sums, so the last one is taken directly.
-    variance = _mean(listener, (score - before[rated] - bias[listener]) ** 2)
+    variance = _mean(listener, (score - quality[rated] - bias[listener]) ** 2)
     return bias - bias.mean(), np.sqrt(variance)
 
 

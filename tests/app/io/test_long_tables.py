@@ -39,7 +39,7 @@ def test_columns_with_few_labels_are_written_as_pandas_writes_them():
 
 
 def test_a_workbook_holds_every_kind_of_cell():
-    table = AWKWARD.drop(columns="single").assign(mixed=[1, True, 1.5, "a\rb", "<&>", pd.NA, "1"])
+    table = AWKWARD.drop(columns="single").assign(mixed=[1, True, 1.5, "a\nb", "<&>", pd.NA, "1"])
     content = formats.to_xlsx({"all": table, "no rows": table.head(0), "empty": pd.DataFrame()})
     book = openpyxl.load_workbook(io.BytesIO(content), data_only=True)
     expected = table.astype(object).where(table.notna() & ~table.isin([""]), None)

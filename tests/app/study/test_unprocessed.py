@@ -30,7 +30,7 @@ INTRUSIVE = ["pesq_wb", "stoi", "estoi", "si_sdr"]
 
 
 def add_item(root, number):
-    clean = scene(number)[0]
+    clean = scene((number - 1) % 8 + 1)[0]
     write(root / "clean" / f"i{number}.wav", 0.3 * clean)
     for name, snr in SNRS.items():
         write(root / name / f"i{number}.wav", 0.3 * noisy(clean, snr, number))
