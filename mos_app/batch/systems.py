@@ -176,8 +176,8 @@ def build_systems(
     for name in names:
         if not FOLDER_NAME.fullmatch(name):
             raise UserError(
-                f"{name!r} cannot be the name of a system's folder. Start with a letter or digit, "
-                "and use only those, spaces and . + & ' ( ) - _."
+                f"{name!r} cannot be the name of a system's folder. Give the system a name that "
+                "starts with a letter or digit, and has only those, spaces and . + & ' ( ) - _."
             )
         if [other.casefold() for other in names].count(name.casefold()) > 1:
             raise UserError(
