@@ -11,7 +11,7 @@ from .arguments import type_checked
 from .formatting import BLANK, f_statement, interval, number
 from .inference.comparisons import ALPHA, OverallTest
 from .notebook import as_html
-from .phrases import counted, joined, listing
+from .phrases import counted, joined, listing, the_controls
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -204,8 +204,9 @@ class FactorAnalysis:
             top += " on the linked scale" if self.is_linked else " in the direct comparisons"
         if not levels:
             return ""
+        apart = f"Apart from {the_controls(self.controls)}, " if self.controls else ""
         if len(levels) == 1 and len(self.best) == len(self.levels):
-            return f"{next(iter(levels))} {top} at every level of {self.factor}."
+            return f"{apart}{next(iter(levels))} {top} at every level of {self.factor}."
         (first, own), *others = levels.items()
         parts = [f"{first} {top} where {self.factor} is {_any_of(own)}"]
         parts += [f"{name} where it is {_any_of(each)}" for name, each in others]
@@ -213,7 +214,7 @@ class FactorAnalysis:
             parts[MOST_NAMED_WINNERS - 1 :] = ["other systems elsewhere"]
         if open_levels := [level for level in self.levels if level not in self.best]:
             parts.append(f"no single system where it is {_any_of(open_levels)}")
-        return f"{'; '.join(parts)}. {self._reversal() if others else ''}".strip()
+        return f"{apart}{'; '.join(parts)}. {self._reversal() if others else ''}".strip()
 
     def _reversal(self) -> str:
         """Say whether two winners each beat the other significantly at their own level.

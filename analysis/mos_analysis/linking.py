@@ -47,7 +47,8 @@ NEAR_END = 0.05
 # An estimate has no interval if cells with one listener or one sentence give more of its noise.
 MOST_FROM_THIN_CELLS = 1 / 3
 # The standard deviation of a disagreement that cannot be measured, as a share of that of all
-# scores. It is about what tests/bench/linked_real_ratings.py finds for two real panels.
+# scores without their lineups' shifts. It is about what tests/bench/linked_real_ratings.py finds
+# for two real panels.
 ASSUMED_DISAGREEMENT = 1 / 6
 # Listeners who put the anchor nearer to the reference than this share of the scale give no stretch.
 LEAST_SPAN = 0.1
@@ -265,7 +266,8 @@ class Link:
         if self.misfit:
             variance, df = _with_disagreement(variance, df, exposure, self.misfit)
         else:
-            assumed = np.maximum(exposure, 0) * ASSUMED_DISAGREEMENT**2 * self.ratings.score.var()
+            unshifted = self.ratings.score - (self.solver @ self.mean)[self.terms[1]][self.cell]
+            assumed = np.maximum(exposure, 0) * ASSUMED_DISAGREEMENT**2 * unshifted.var()
             # By Satterthwaite's rule, in which a part that is not estimated has infinite df.
             variance, df = variance + assumed, df * (1 + assumed / variance) ** 2
         table = t_table(contrasts.difference(weights @ self.mean), np.sqrt(variance), df, limits)

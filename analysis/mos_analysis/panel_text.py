@@ -126,6 +126,11 @@ def _on_trust(link: LinkSummary, decimals: int, unit: str) -> list[str]:
             f"The shared systems were not shown to disagree about the link ({f_statement(test)}), "
             "and the linked intervals allow for the chance that they do."
         )
+    if test.df1 < 1.5:
+        verdict += (
+            " So few shared systems measure that only roughly, so a difference across the link is "
+            "less certain than the intervals of its two means suggest."
+        )
     return [verdict, _untested(link)]
 
 

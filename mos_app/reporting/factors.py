@@ -125,7 +125,7 @@ def _section(analyses: Sequence[FactorAnalysis], stem: str, labels: list[str]) -
     main = analyses[0] if analyses[0].metric else analyses[-1]
     findings = main.findings
     if main.metric or len(analyses) > 1:
-        findings = [f"{_measure(main)}: {findings[0]}", *findings[1:]]
+        findings = [f"{_measure(main)}: {each}" for each in findings]
     others = [each for each in analyses if each is not main]
     return Supplement(
         heading=f"The systems at each level of {main.factor}",

@@ -57,7 +57,8 @@ def test_one_shared_system_gives_welchs_error_of_the_leads_plus_an_assumed_disag
     # Both of r's disagreements count fully, and a's and b's as far as the other panel has
     # listeners.
     shares = table["lineup"].value_counts(normalize=True)
-    assumed = (2 + 2 * (shares**2).sum()) * table["score"].var(ddof=0) / 36
+    shifts = table["lineup"].map(table[table["system"] == "r"].groupby("lineup")["score"].mean())
+    assumed = (2 + 2 * (shares**2).sum()) * (table["score"] - shifts).var(ddof=0) / 36
     assert found["se"] ** 2 == pytest.approx(sampling + assumed)
     assert found["df"] > welch.df and found["method"] == LINKED
     assert "could not be tested, since it rests on r alone" in " ".join(result.findings)

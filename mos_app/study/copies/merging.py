@@ -97,6 +97,8 @@ def open_to_pool(folders: Sequence[Path]) -> Iterator[dict[Path, StoredStudy]]:
 
 def _merged_study(copies: list[StoredStudy], stack: ExitStack) -> StoredStudy:
     """Merge copies of one study into a temporary database, which lasts until `stack` closes."""
+    # The listeners of the copy that was named first keep their names, as in a restore into it.
+    databases = {each.folder: each.database for each in copies}
     # The most advanced copy gives the settings, so that the order of the arguments has no effect.
     first, *others = copies = sorted(
         copies,
@@ -108,7 +110,6 @@ def _merged_study(copies: list[StoredStudy], stack: ExitStack) -> StoredStudy:
     )
     scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="mos-")))
     merged = stack.enter_context(Database(scratch))
-    databases = {each.folder: each.database for each in copies}
     merge_copies(databases, merged, Assumptions(identities_in_old_backups(databases)))
     record = load_record(merged)
     assert record is not None

@@ -22,7 +22,9 @@ class NotStarted(UserError):
     """The study has never been prepared, so it has no listeners."""
 
     def __init__(self, folder: Path) -> None:
-        super().__init__(f"{folder} has no ratings yet. Start it with `mos serve`.")
+        super().__init__(
+            f"{folder} has no ratings yet, and has never been served. Start it with `mos serve`."
+        )
 
 
 def own_database(folder: Path, settings: Settings, use: Use) -> tuple[Database, Record | None]:

@@ -394,7 +394,10 @@ def _is_merged(people: pd.DataFrame) -> bool:
 def _copy_notes(study: StoredStudy, collected: Collected, rated: Collection[str]) -> list[str]:
     notes = []
     if study.pooled_copies:
-        notes.append(f"{len(study.folders)} copies of the study were merged.")
+        notes.append(
+            f"{len(study.folders)} copies of the study were merged. The listeners of the one that "
+            "was given first keep their names."
+        )
     pairs = ([listener_name(n, study.record) for n in each] for each in collected.repeated.items())
     return notes + [
         f"{repeat} does not count beside {kept}, who came with the same invitation or panel id in "

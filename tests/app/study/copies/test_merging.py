@@ -86,6 +86,19 @@ def test_people_who_answer_alike_are_pooled_apart_in_any_order_and_form(two_labs
         assert (ratings.table["listener"].nunique(), len(ratings.exclusions)) == (4, 1)
 
 
+def test_the_copy_that_is_given_first_keeps_its_names_in_a_report(two_labs):
+    labs = two_labs()
+    for lab, count in zip(labs, (1, 2), strict=True):
+        for _ in range(count):
+            lab.listener().take()
+    for first, second in (labs, labs[::-1]):
+        own, merged = (
+            set(table[["listener", "identity"]].itertuples(index=False))
+            for table in (first.study.ratings(), pooled(first.folder, second.folder).table)
+        )
+        assert own < merged
+
+
 def test_a_listener_who_went_on_in_both_copies_keeps_each_first_answer(run, tmp_path):
     one = run(seconds=0.1, recruiting="invitations")
     code = one.study.invite()[0].partition("=")[2]
