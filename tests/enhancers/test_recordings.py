@@ -116,6 +116,7 @@ def test_a_wrong_parameter_is_explained(parameters, message):
         enhanced("graphical-model", **parameters)
 
 
+@pytest.mark.slow
 def test_a_long_recording_takes_bounded_memory_and_has_no_seams():
     clean, air, bone = (np.tile(each.astype(np.float32), 70) for each in (CLEAN, AIR, BONE))
     tracemalloc.start()

@@ -125,6 +125,7 @@ def test_a_session_follows_amendments(staircase):
     assert_counts_are_right(running)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("there", [RIGHT, WRONG], ids=["alike", "differently"])
 def test_copies_in_which_one_listener_went_on_merge_to_the_same(staircase, run, tmp_path, there):
     one = staircase(items=40, order="by-item")

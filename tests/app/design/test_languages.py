@@ -52,6 +52,7 @@ def test_questions_follow_a_new_language_only_until_the_first_rating(run):
     assert (step["heading"], step["questions"][0]["labels"][0]) == ("1 de 9", "Mauvaise")
 
 
+@pytest.mark.slow
 def test_start_up_lists_what_is_still_english(run, tmp_path):
     left = left_in_english(run(language="fi", words={"start": "Aloita"}))
     assert {"consent", "instructions", "questions.quality.labels", "words.play"} <= set(left)

@@ -68,6 +68,7 @@ def test_every_method_is_planned_in_sessions_of_a_sensible_length(tmp_path, meth
     assert plans["session_minutes"].max() <= 20 and plans["difference"].is_monotonic_increasing
 
 
+@pytest.mark.slow
 def test_init_writes_the_plan_and_a_rehearsal_stops_by_it(tmp_path):
     make_study(tmp_path, items=16, seconds=1.2, systems={"noisy": -5, "ours": 45})
     systems = [tmp_path / "noisy", tmp_path / "ours"]
@@ -176,6 +177,7 @@ def looks_of(running):
     ]
 
 
+@pytest.mark.slow
 def test_a_settled_study_takes_nobody_new_and_reports_accordingly(run, database, tmp_path):
     running = run(items=6, difference=0.5, max_listeners=20, database=database)
     other, under_way = run(running.folder), running.listener()
@@ -202,6 +204,7 @@ def test_a_settled_study_takes_nobody_new_and_reports_accordingly(run, database,
     assert results.tables()["pairs"]["p_holm"].max() < 0.05
 
 
+@pytest.mark.slow
 def test_a_look_that_was_cut_short_is_taken_at_the_next_start_and_waits_for_an_added_system(
     run, monkeypatch
 ):

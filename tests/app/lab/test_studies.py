@@ -86,6 +86,7 @@ DAMAGE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("message", DAMAGE)
 def test_one_damaged_study_is_explained_and_does_not_stop_another(lab, message):
     lab.close()

@@ -72,6 +72,7 @@ def test_one_listeners_abx_says_whom_it_holds_for(run):
     )
 
 
+@pytest.mark.slow
 def test_an_abx_study_is_planned_against_chance_and_stops(tmp_path, run):
     make_study(tmp_path, items=16, systems={"plain": 0})
     places = [tmp_path / "plain"], tmp_path / "clean"
@@ -167,6 +168,7 @@ def test_the_checks_keep_who_listens_and_catch_who_guesses(run, method):
     assert min(excluded) > "L003" and len(excluded) >= 6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["abx", "bs1116", "similarity", "multi", "transcription"])
 def test_a_rehearsal_reads_back_alike_and_a_plan_is_found(tmp_path, method):
     study = make_study(

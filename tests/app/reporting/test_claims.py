@@ -51,6 +51,7 @@ def test_a_rule_that_could_not_run_is_explained_and_not_claimed(tmp_path, anchor
     assert told(path, screen=["anchor"], mid_anchor=anchor)[0].ratings.exclusions
 
 
+@pytest.mark.slow
 def test_a_mushra_study_at_16_khz_claims_no_anchor_rule_and_tests_no_control(run):
     running = run(method="mushra", seconds=1.2)
     for _ in range(2):

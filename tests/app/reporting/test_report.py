@@ -146,6 +146,7 @@ def test_a_report_never_replaces_its_input_or_anyone_elses_file(awkward, tmp_pat
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("no_figures")
 def test_the_report_is_of_what_was_rated_whatever_changed_since(run, tmp_path):
     running = run(seconds=1.2)

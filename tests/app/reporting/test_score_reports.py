@@ -150,6 +150,7 @@ def test_a_continuous_snr_is_binned_and_an_items_column_is_no_metric(scores):
     assert list(found.breakdowns["level"].unique()) == ["-5 to 0", "0 to 5", "5 to 10", "10 to 15"]
 
 
+@pytest.mark.slow
 def test_a_study_adds_anyones_scores_to_its_own_and_plots_both_by_snr(run, tmp_path):
     running = run(items=4, seconds=1.2, method="mushra")
     for _ in range(3):

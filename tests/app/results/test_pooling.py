@@ -35,6 +35,7 @@ def saved(path, means, names, seed, listeners=8):
     return path
 
 
+@pytest.mark.slow
 def test_listeners_of_two_studies_stay_different_people_however_they_are_joined(run, tmp_path):
     one, other = rated(run, 6), rated(run, 4, seed=8)
     exports = [tmp_path / "a.csv", tmp_path / "b.csv"]
@@ -102,6 +103,7 @@ def test_copies_of_an_unused_study_are_different_studies(run, tmp_path):
     assert len({running.study.ratings()["study"][0] for running in studies}) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [

@@ -80,6 +80,7 @@ def test_two_servers_share_one_study_and_keep_it_balanced(tmp_path, database):
     assert set(ratings.groupby(["item", "system"]).size()) == {3}
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("no_figures")
 def test_a_backup_of_a_live_study_opens_anywhere_and_goes_on(run, database, tmp_path):
     running = run(database=database, seconds=1.2)

@@ -137,6 +137,7 @@ def test_copies_that_amended_different_sections_merge(run, tmp_path):
     assert set(second["item"][second["left_out"] != ""]) == {"hiddenitem0"}
 
 
+@pytest.mark.slow
 def test_an_export_has_each_section_and_repeats_the_whole_test(run, tmp_path):
     running = run(sections=[FIRST, SECOND], section_order="balanced", checks={"gold": True})
     leaving = running.listener()

@@ -40,6 +40,7 @@ def test_checks_flag_the_careless_and_not_the_careful(run, method):
     assert all(kind in reasons["L002"] for kind in ("trap", "gold"))
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("no_figures")
 def test_exclude_and_restore_keep_the_ratings_and_the_reason_as_text(run, database, tmp_path):
     running = run(database=database, reference=None)

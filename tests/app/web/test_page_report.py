@@ -55,6 +55,7 @@ def with_quick_reports(monkeypatch, running, meanwhile=lambda: None):
     monkeypatch.setattr(report_job, "_run_in_process", make)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "database", ["sqlite", pytest.param("postgres", marks=pytest.mark.slow)], indirect=True
 )

@@ -9,6 +9,7 @@ from support.studies import Previewer, edit, stored_rows
 ALL_CHECKS = dict.fromkeys(("volume", "headphones", "gold", "traps"), True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["acr", "mushra", "ab"])
 def test_it_is_a_listeners_session_and_stores_nothing(run, method):
     running = run(

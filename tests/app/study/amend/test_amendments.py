@@ -221,6 +221,7 @@ def test_someone_whose_last_trials_are_dropped_is_thanked(run):
     assert read_progress(running.stored.database, 0).states == {"finished": 1}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("listeners_before", [1, 8])
 def test_a_replaced_cell_goes_out_first_and_counts_stay_right(run, listeners_before, database):
     running = run(items=8, trials_per_listener=3, database=database)
@@ -365,6 +366,7 @@ def test_ratings_against_a_replaced_reference_are_left_out(run):
     assert list(ratings["left_out"] != "") == list(ratings["item"] == "hiddenitem1")
 
 
+@pytest.mark.slow
 def test_the_report_tells_the_history_and_its_export_reads_back_alike(run, tmp_path):
     running = run(items=4, seconds=1.2)
     for _ in range(5):

@@ -136,6 +136,7 @@ def test_a_server_whose_file_is_copied_over_acknowledges_nothing(run, tmp_path):
     assert "copied over" in refused("serve", running.folder)
 
 
+@pytest.mark.slow
 def test_a_newer_backup_goes_into_a_served_study_and_withdrawals_hold(run, database, tmp_path):
     older = run(database=database)
     leaver = older.listener()

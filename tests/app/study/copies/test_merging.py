@@ -71,6 +71,7 @@ def test_the_same_number_in_two_copies_is_two_people_with_their_own_codes_and_or
     assert len(labs[0].ratings) == 27
 
 
+@pytest.mark.slow
 def test_people_who_answer_alike_are_pooled_apart_in_any_order_and_form(two_labs, tmp_path):
     labs = two_labs(order="by-item")
     for lab, name in zip(labs, "ab", strict=True):
@@ -204,6 +205,7 @@ def test_amendments_that_conflict_are_named_and_change_nothing(two_labs, tmp_pat
     assert (stored_rows(labs[0]), (labs[0].folder / "study.toml").read_text()) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["acr", pytest.param("mushra", marks=pytest.mark.slow)])
 def test_amendments_that_fit_together_are_merged_and_can_be_served(two_labs, run, method):
     one, other = two_labs(method=method)

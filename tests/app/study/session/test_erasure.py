@@ -69,6 +69,7 @@ def test_the_log_is_emptied_as_soon_as_a_reader_lets_go(run):
     assert files_holding(running.folder, "leaver77") == []
 
 
+@pytest.mark.slow
 def test_the_experimenter_erases_by_name_or_panel_id(run, database, tmp_path):
     running = run(database=database, **PANEL)
     for worker in ("first77", "second77", "2", "fourth77"):

@@ -122,6 +122,7 @@ CHANGES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("message", CHANGES)
 def test_a_change_is_taken_up_before_the_first_rating_and_refused_after(run, message):
     fresh, rated = run(), run()

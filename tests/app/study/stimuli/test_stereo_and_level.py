@@ -129,6 +129,7 @@ def test_levels_can_be_left_as_they_are_to_the_last_of_24_bits(tmp_path, run):
     assert "stereo in 24 bits, at 16 kHz and their own levels." in paragraph(running)
 
 
+@pytest.mark.slow
 def test_levels_that_would_clip_all_go_down_alike(tmp_path, run):
     running = run(study_of(tmp_path, {"soft": IMAGE, "over": 4 * IMAGE}, level="as-is"))
     clips = sent(running)
@@ -157,6 +158,7 @@ def test_a_disguise_changes_the_lowest_bit_alone(bits):
     assert np.abs(after - before).max() == 2.0 ** (1 - bits) and np.array_equal(*after.T)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("no_figures")
 def test_scores_are_per_channel_and_say_so(tmp_path, run):
     uneven = np.stack([noisy(IMAGE[:, 0], 0), noisy(IMAGE[:, 1], 20)], axis=1)
