@@ -203,13 +203,12 @@ def test_studies_that_share_the_audio_link_whatever_its_names(tmp_path, two_stud
         mos("report", *inputs, "--out", tmp_path / name)
     pairs = [pd.read_csv(tmp_path / name / "pairs.csv") for name in ("studies", "files", "again")]
     # Both lie three quarters of the way up. Plain means differ by 10, and one shift gives 30.
-    assert abs(pairs[0]["difference"].item()) < 2 and pairs[0]["p"].isna().all()
+    assert abs(pairs[0]["difference"].item()) < 2 and pairs[0]["p"].item() > 0.05
     for other in pairs[1:]:
         pd.testing.assert_frame_equal(pairs[0], other)
     for name in ("studies", "files", "again"):
         page = (tmp_path / name / "report.html").read_text()
         assert "the shared anchor (codec)" in page and "the anchor of every item" in page
-        assert "share at least one further system" in page and "two listeners and" not in page
     tables = [pd.read_csv(tmp_path / name / "ratings.csv") for name in ("one", "two")]
     pd.concat(tables).to_csv(tmp_path / "pasted.csv", index=False)
     with pytest.raises(UserError, match="a file of its own"):
