@@ -151,7 +151,7 @@ def _untested(link: LinkSummary) -> str:
         return f"{reason}."
     return (
         f"{reason}. So the linked intervals and tests assume that the groups differ in taste, by a "
-        "sixth of the standard deviation of all scores."
+        "sixth of the standard deviation of the scores once the groups' shifts are removed."
     )
 
 
