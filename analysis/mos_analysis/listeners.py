@@ -25,7 +25,8 @@ def listener_profiles(ratings: CodedRatings) -> pd.DataFrame:
     rated = file if np.median(np.bincount(file)) >= MIN_RATINGS else ratings.system
     counts = np.bincount(ratings.listener)
     fit = _bias_and_inconsistency(ratings.listener, rated, ratings.score)
-    fit = fit or _bias_and_inconsistency(ratings.listener, ratings.system, ratings.score)
+    if fit is None and rated is file:
+        fit = _bias_and_inconsistency(ratings.listener, ratings.system, ratings.score)
     bias, inconsistency = fit or (np.nan, np.nan)
     comparable = (counts >= MIN_RATINGS) & (len(counts) > 1)
     return pd.DataFrame(

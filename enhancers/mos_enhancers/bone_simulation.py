@@ -15,7 +15,7 @@ from scipy import fft
 from scipy.ndimage import gaussian_filter1d
 
 from .errors import EnhancerError
-from .stft import Stft, power
+from .stft import Stft, mean_coherence, power
 from .voice_activity import VOICED_BAND_HZ
 
 REAL_COHERENCE = 0.35  # real sensors give 0.25 to 0.45
@@ -31,7 +31,7 @@ EAR_RIPPLE, EAR_SWING = 0.25, 0.5  # the sizes of its fixed and moving parts, in
 
 def air_bone_coherence(air: np.ndarray, bone: np.ndarray, rate: int) -> float:
     """Return the mean magnitude-squared coherence over 100-2000 Hz, in 32 ms windows."""
-    return _coherence(_welch_frames(air, rate), _welch_frames(bone, rate))
+    return mean_coherence(_welch_frames(air, rate), _welch_frames(bone, rate))
 
 
 def simulate_bone(
@@ -181,11 +181,6 @@ def _welch_frames(signal: np.ndarray, rate: int) -> np.ndarray:
     return fft.rfft(windowed)[:, (hz >= low) & (hz <= high)]
 
 
-def _coherence(air: np.ndarray, bone: np.ndarray) -> float:
-    shared = power((air.conj() * bone).sum(axis=0))
-    return float(np.mean(shared / power(air).sum(axis=0) / power(bone).sum(axis=0)))
-
-
 def _at_unit_power(speech: np.ndarray, rate: int) -> np.ndarray:
     if len(speech) < 0.1 * rate or not np.any(speech):
         raise EnhancerError("the speech is silent or shorter than 0.1 s; give a longer utterance")
@@ -232,7 +227,7 @@ def _conducted(speech: np.ndarray, rate: int, rng: np.random.Generator) -> np.nd
         depth = (low + high) / 2
         spectrum[:, band] = shaped * np.exp(1j * depth * phase)
         bone = stft.synthesise(spectrum, len(speech))
-        if _coherence(in_air, _welch_frames(bone, rate)) > REAL_COHERENCE:
+        if mean_coherence(in_air, _welch_frames(bone, rate)) > REAL_COHERENCE:
             low = depth
         else:
             high = depth

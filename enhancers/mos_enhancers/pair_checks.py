@@ -12,7 +12,7 @@ from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d
 
 from .errors import EnhancerError
 from .sensor_lag import peaks
-from .stft import Stft, power
+from .stft import Stft, mean_coherence
 from .voice_activity import BLANK_DB, HANGOVER_S, energy_db, histogram_threshold
 
 BRIGHT_BAND_HZ = (3000.0, 8000.0)
@@ -173,5 +173,4 @@ def _coherence(air: np.ndarray, bone: np.ndarray) -> float:
     """Return the mean coherence of two spectra, less what so few frames would show by chance."""
     # Each frame counts alike, so that a few loud ones do not decide.
     air, bone = (each / np.linalg.norm(each, axis=1, keepdims=True) for each in (air, bone))
-    shared = power((air * bone.conj()).sum(axis=0))
-    return float(np.mean(shared / power(air).sum(axis=0) / power(bone).sum(axis=0))) - 1 / len(air)
+    return mean_coherence(air, bone) - 1 / len(air)

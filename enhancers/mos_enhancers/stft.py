@@ -78,3 +78,9 @@ class Stft:
 def power(spectrum: np.ndarray) -> np.ndarray:
     """Return the squared magnitude of a complex array."""
     return spectrum.real**2 + spectrum.imag**2
+
+
+def mean_coherence(one: np.ndarray, other: np.ndarray) -> float:
+    """Return the magnitude-squared coherence of two spectra (frames, bins), averaged over bins."""
+    shared = power((one.conj() * other).sum(axis=0))
+    return float(np.mean(shared / power(one).sum(axis=0) / power(other).sum(axis=0)))

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from importlib.metadata import version
 
 from mos_app.errors import UserError
 from mos_app.io.audio.io import read_header
+from mos_app.io.signature import signature
 from mos_app.io.terminal import is_windows
 from mos_app.sources.costs import Cost
 from mos_enhancers import EnhancerError
@@ -71,7 +71,7 @@ def _measure(job: MeasuringJob) -> Cost | str:
     except (UserError, EnhancerError) as error:
         return str(error)
     note = "; ".join(filter(None, [*on_time, on_look_ahead]))
-    return Cost(rtf, ahead_ms, f"mos-app {version('mos-app')} on {processor_name()}", note)
+    return Cost(rtf, ahead_ms, f"{signature()} on {processor_name()}", note)
 
 
 def _signals(system: System, files: RecordingFiles) -> Signals:

@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
-from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +21,7 @@ from mos_analysis.phrases import listing
 from mos_app.io.audio.channels import representative_channel
 from mos_app.io.audio.io import AudioError, read_channels
 from mos_app.io.files import sha256
+from mos_app.io.signature import signature
 from mos_app.sources.manifest import Manifest
 
 from .cache import PROVENANCE_FILE, Cache, key_of
@@ -54,7 +54,7 @@ def rows_of_scores(
             replace(manifest, reference={}) if doubt else manifest, computed, options
         )
     else:
-        blank = FileScore({}).row() | {"scored_by": f"mos-app {version('mos-app')}"}
+        blank = FileScore({}).row() | {"scored_by": signature()}
         rows = [
             {"system": system, "item": item, **blank}
             for system in manifest.systems
@@ -110,21 +110,25 @@ def _judged(sample: Manifest) -> str:
     """Compare the sound of each system's outputs with that of the reference."""
     noisier: dict[str, list[bool]] = defaultdict(list)
     second_voice: dict[str, list[bool]] = defaultdict(list)
-    items, systems = sorted(sample.reference, key=key_of), list(sample.systems)
-    # Threads suffice for NumPy's work, and start faster than the check takes.
-    with ThreadPoolExecutor(THREADS) as pool:
-        for part in (items[:FIRST_ITEMS], items[FIRST_ITEMS:]):
-            for verdicts in pool.map(
-                partial(_judged_item, sample, systems), part if systems else ()
-            ):
-                for system, (is_noisier, has_voice) in verdicts.items():
-                    noisier[system].append(is_noisier)
-                    second_voice[system].append(has_voice)
-            systems = [
-                name
-                for name in systems
-                if len(noisier[name]) < FIRST_ITEMS or any(noisier[name] + second_voice[name])
-            ]
+
+    def examine(systems: Sequence[str], items: Sequence[str]) -> None:
+        # Threads suffice for NumPy's work, and start faster than the check takes.
+        with ThreadPoolExecutor(THREADS) as pool:
+            by_item = list(pool.map(partial(_judged_item, sample, systems), items))
+        for verdicts in by_item:
+            for system, (is_noisier, has_voice) in verdicts.items():
+                noisier[system].append(is_noisier)
+                second_voice[system].append(has_voice)
+
+    items = sorted(sample.reference, key=key_of)
+    examine(list(sample.systems), items[:FIRST_ITEMS])
+    undecided = [
+        name
+        for name in sample.systems
+        if len(noisier[name]) < FIRST_ITEMS or any(noisier[name] + second_voice[name])
+    ]
+    if undecided:
+        examine(undecided, items[FIRST_ITEMS:])
     if names := [name for name, verdicts in noisier.items() if is_noisy_set(verdicts)]:
         return f"the reference looks noisier than the outputs of {listing(names, 3)}"
     if names := [name for name in noisier if is_mixed_set(second_voice[name], noisier[name])]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
-from importlib.metadata import entry_points, version
+from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,7 @@ from mos_analysis.phrases import listing
 from mos_app.errors import UserError
 from mos_app.io.audio.io import AudioError, read_header
 from mos_app.io.files import sha256
+from mos_app.io.signature import signature
 from mos_app.io.terminal import say, say_once
 from mos_app.sources.location import Location
 from mos_app.sources.manifest import Items, Manifest
@@ -191,7 +192,7 @@ def score_files(manifest: Manifest, metrics: Sequence[str], options: ScoringOpti
         if results[file]["row"] is None
     }
     results |= run(waiting, "Scoring the rest")
-    scored_by = f"mos-app {version('mos-app')}"
+    scored_by = signature()
     details = {item: item_details(metrics, spoken[item]) for item in items}
     return [
         {"system": system, "item": item, **result["row"], **details[item], "scored_by": scored_by}

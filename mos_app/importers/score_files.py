@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
@@ -21,6 +20,7 @@ from mos_analysis.objective.metrics import METRICS
 from mos_analysis.phrases import listing
 from mos_analysis.shared_sentences import SENTENCE
 from mos_app.errors import UserError
+from mos_app.io.signature import signature
 from mos_app.io.tables.sheet import refuse_similar_labels
 from mos_app.sources.location import StrPath
 
@@ -135,8 +135,7 @@ def scores_in(
 
 def _from_this_version(tables: Sequence[pd.DataFrame]) -> list[str]:
     """Return the columns that only this version of `mos score` has written."""
-    signature = f"mos-app {version('mos-app')}"
-    unsigned = [each for each in tables if set(each.get("scored_by", [""])) != {signature}]
+    unsigned = [each for each in tables if set(each.get("scored_by", [""])) != {signature()}]
     names = dict.fromkeys(name for each in tables for name in each)
     return [name for name in names if not any(name in each for each in unsigned)]
 
