@@ -15,15 +15,7 @@ def label_codes(column: pd.Series) -> tuple[np.ndarray, pd.Series]:
 
     Codes are in the order of appearance. A missing value is a label like any other.
     """
-    if column.dtype == object or getattr(column.dtype, "storage", "") == "python":
-        # An array of objects holds their addresses. Cells with the same label mostly share one
-        # object, and addresses are compared several times faster than texts.
-        keys = np.frombuffer(np.ascontiguousarray(column).data, np.intp)
-    else:
-        keys = column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
-    # Without a hint, the hash table is made large enough for every cell to have its own label.
-    codes = pd.factorize(keys, use_na_sentinel=False, size_hint=1024)[0]
-    by_key = column.iloc[_first_rows(codes)]
+    codes, by_key = _key_codes(column)
     merged = by_key.factorize(use_na_sentinel=False)[0]  # Equal labels may be different objects.
     labels = by_key.iloc[_first_rows(merged)]
     return merged[codes] if len(labels) < len(by_key) else codes, labels
@@ -48,6 +40,15 @@ def mapped(column: pd.Series, values: Mapping[Any, Any] | pd.Series) -> pd.Serie
     return pd.Series(found.array.take(codes), column.index, found.dtype, column.name, copy=False)
 
 
+def as_text(column: pd.Series) -> pd.Series:
+    """Return a column as text, with one string for each label. If it is so, it is not copied."""
+    by_key = _key_codes(column)[1]
+    if by_key.is_unique and by_key.astype(str).equals(by_key):
+        return column
+    codes, labels = label_codes(column)
+    return pd.Series(np.asarray(labels.astype(str), object)[codes], column.index)
+
+
 def has_repeats(table: pd.DataFrame, columns: Iterable[str]) -> bool:
     """Return whether any two rows agree in all of these columns."""
     keys, size = np.zeros(len(table), np.int64), 1
@@ -58,6 +59,27 @@ def has_repeats(table: pd.DataFrame, columns: Iterable[str]) -> bool:
         keys, size = keys * len(labels) + codes, size * len(labels)
     keys.sort()
     return bool((keys[1:] == keys[:-1]).any())
+
+
+def _key_codes(column: pd.Series) -> tuple[np.ndarray, pd.Series]:
+    """Do what `label_codes` does, but keep apart equal labels that are different objects."""
+    if column.dtype == object or getattr(column.dtype, "storage", "") == "python":
+        # An array of objects holds their addresses. Cells with the same label mostly share one
+        # object, and addresses are compared several times faster than texts.
+        keys = np.frombuffer(np.ascontiguousarray(column).data, np.intp)
+    elif isinstance(column.dtype, pd.CategoricalDtype):
+        keys = column.cat.codes.to_numpy()
+    else:
+        keys = column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
+    # A listener's ratings mostly come together, and then only the first needs to be looked up.
+    is_new = np.append(True, keys[1:] != keys[:-1]) if isinstance(keys, np.ndarray) else None
+    if is_new is not None and 8 * np.count_nonzero(is_new) < len(keys):
+        starts = np.flatnonzero(is_new)
+        codes, firsts = _key_codes(column.iloc[starts])
+        return np.repeat(codes, np.diff(starts, append=len(keys))), firsts
+    # Without a hint, the hash table is made large enough for every cell to have its own label.
+    codes = pd.factorize(keys, use_na_sentinel=False, size_hint=min(len(keys), 2**16))[0]
+    return codes, column.iloc[_first_rows(codes)]
 
 
 def _first_rows(codes: np.ndarray) -> np.ndarray:
