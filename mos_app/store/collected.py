@@ -1,23 +1,22 @@
 """Reads what listeners have given, as tables."""
 
-import sys
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-import numpy as np
 import pandas as pd
 import sqlalchemy as sa
 
+from mos_analysis.labels import as_text
 from mos_app.design.steps import COMMENT, TRIALS
 
 from .database import Database
+from .long_results import read_by_columns
 from .record import Record
 from .repeated_sessions import repeated_sessions_in
 from .schema import answers, listeners, steps, stimuli, study, tickets
 from .unfinished_listeners import Unfinished, unfinished_in
 
 TYPED = "typed"  # the column of ratings that holds the typed words
-ROWS_AT_ONCE = 2000
 MOST_LISTED = 900  # values in one SQL statement
 
 
@@ -103,13 +102,15 @@ def _ratings(
             (answers.c.slot + 1).label("slot"),
             (answers.c.part + 1).label("asked"),
             *answers.c["plays", "response_ms"],
+            answers.c.position.label("step"),
         )
         .select_from(answers.join(steps))
         .where(steps.c.kind == "test", steps.c.section == design.section_number, wanted)
         .where(answers.c.stimulus_id.is_not(None))
-        .order_by(*answers.primary_key)
     )
-    ratings = _with_names(_in_parts(connection, query), record)
+    ratings = read_by_columns(connection, query)
+    ratings = ratings.sort_values(["listener", "step", "asked"], ignore_index=True)
+    ratings = _with_names(ratings.drop(columns="step"), record)
     # The stimuli are joined here, since a join in SQL would make new strings for every rating.
     clips = _stimuli(connection, ratings["stimulus_id"], ratings["versus_id"])
     own, other = (clips.reindex(ratings.pop(side)) for side in ("stimulus_id", "versus_id"))
@@ -134,7 +135,8 @@ def _stimuli(connection: sa.Connection, *ids: pd.Series) -> pd.DataFrame:
     rows = connection.execute(
         query.where(_among(stimuli.c.id, wanted if len(wanted) < MOST_LISTED else None))
     )
-    return pd.DataFrame(rows.all(), columns=list(rows.keys())).set_index("id")
+    clips = pd.DataFrame(rows.all(), columns=list(rows.keys())).set_index("id")
+    return clips.assign(item=as_text(clips["item"]), system=as_text(clips["system"]))
 
 
 def trials_given(database: Database, section: int) -> dict[int, int]:
@@ -228,36 +230,6 @@ def _listeners_and_checks(
 def _table(connection: sa.Connection, query: sa.Select, record: Record) -> pd.DataFrame:
     result = connection.execute(query)
     return _with_names(pd.DataFrame(map(tuple, result.all()), columns=list(result.keys())), record)
-
-
-def _in_parts(connection: sa.Connection, query: sa.Select) -> pd.DataFrame:
-    """Read a long result of numbers and texts, without holding it all as Python objects."""
-    # Floats have a value for NULL, and hold every integer up to 2⁵³ exactly.
-    kinds = [
-        (each.name, object if isinstance(each.type, sa.Text) else float)
-        for each in query.selected_columns
-    ]
-    texts = {name: list[str | None]() for name, kind in kinds if kind is object}
-    numbers = {name: bytearray() for name, kind in kinds if kind is float}
-    with connection.execute(query) as result:
-        # SQLAlchemy's own rows would take as long to make as the query takes to run.
-        while rows := result.cursor.fetchmany(ROWS_AT_ONCE):
-            part = np.array(rows, kinds)
-            part["question"] = list(map(sys.intern, part["question"].tolist()))
-            for name, cells in texts.items():
-                cells += part[name].tolist()
-            for name, content in numbers.items():
-                content += part[name].tobytes()
-    columns = {name: np.fromiter(texts.pop(name), object) for name in list(texts)}
-    columns |= {name: _narrowed(np.frombuffer(numbers.pop(name))) for name in list(numbers)}
-    return pd.DataFrame({name: columns[name] for name, _ in kinds}, copy=False)
-
-
-def _narrowed(numbers: np.ndarray) -> np.ndarray:
-    """Return whole numbers as integers, and a column of only NULLs as None."""
-    if np.isnan(numbers).all():
-        return np.full(len(numbers), None)
-    return numbers.astype(int) if (numbers == numbers.round()).all() else numbers
 
 
 def _with_names(table: pd.DataFrame, record: Record) -> pd.DataFrame:
