@@ -62,11 +62,12 @@ def with_studies_apart(ratings: pd.DataFrame) -> pd.DataFrame:
     Each then gets their study's name before their own and, if need be, their identity after it. A
     name that pooling has joined from several studies' names is one person, and stays.
     """
-    if "listener" not in ratings:
+    marks = [mark for mark in (STUDY, IDENTITY) if mark in ratings]
+    if "listener" not in ratings or not marks:
         return ratings
     names = ratings["listener"].astype(str)
     is_shared = names.isin([name for name in names.unique() if ALSO_NAMED in name]).to_numpy()
-    for mark in (mark for mark in (STUDY, IDENTITY) if mark in ratings):
+    for mark in marks:
         labels = ratings[mark].fillna("").astype(str)
         own = labels[~is_shared]
         if own.nunique() > 1 and (own.groupby(names.to_numpy()[~is_shared]).nunique() > 1).any():

@@ -200,6 +200,10 @@ class Ratings:
     @property
     def systems(self) -> set[str]:
         """The names of all systems that were rated."""
+        return set(self._systems)
+
+    @cached_property
+    def _systems(self) -> set[str]:
         return self.systems_in(self.table)
 
     @property
@@ -269,7 +273,8 @@ class Ratings:
         pandas.DataFrame
         """
         table = self.table.reset_index(drop=True)
-        own = {name: table.pop(name).fillna("") for name in LAST_COLUMNS if name in table}
+        own = {name: table.pop(name) for name in LAST_COLUMNS if name in table}
+        own |= {name: column.fillna("") for name, column in own.items() if column.hasnans}
         table = table.dropna(axis=1)  # These are the columns that only some pooled inputs have.
         if (table["score"].unique() % 1 == 0).all():
             table["score"] = table["score"].astype(int)
@@ -277,13 +282,14 @@ class Ratings:
         if has_repeats(table, labels):
             table["repeat"] = table.groupby(labels).cumcount() + 1
         table = with_sentences(self.with_item_attributes(table), self.sentences)
-        left_out = own.get(LEFT_OUT, pd.Series("", table.index))
-        if STUDY not in own and left_out.isin([""]).all():
+        reasons = own[LEFT_OUT] if LEFT_OUT in own else pd.Series("", table.index)
+        if STUDY not in own and distinct(reasons).isin([""]).all():
             own.pop(LEFT_OUT, None)
         # A script that knows only `excluded` must leave out the ratings of withdrawn audio too.
-        reasons = mapped(table["listener"].astype(str), self.exclusions)
-        added = {**own, columns.EXCLUDED: reasons.where(reasons.notna(), left_out)}
-        added |= self._setting_columns(table)
+        if self.exclusions:
+            of_listeners = mapped(table["listener"].astype(str), self.exclusions)
+            reasons = of_listeners.where(of_listeners.notna(), reasons)
+        added = {**own, columns.EXCLUDED: reasons, **self._setting_columns(table)}
         in_order = sorted(added, key=lambda name: (*LAST_COLUMNS, name).index(name))
         return table.assign(**{name: added[name] for name in in_order})
 

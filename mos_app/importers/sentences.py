@@ -65,7 +65,7 @@ def sentences_of(reader: TableReader, items: pd.Series, by_pattern: bool) -> pd.
     first, and then the parts of the item's name, unless a pattern has read those.
     """
     use_sentence_column(reader)
-    if not items.any():
+    if not distinct(items).any():
         return None
     if SENTENCE in reader.roles and (table := _from_column(reader, items)) is not None:
         return table

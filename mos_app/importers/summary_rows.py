@@ -20,13 +20,14 @@ def drop_summary_rows(reader: TableReader) -> None:
     summaries, so in a tool's file only a row that lacks a label can have been added by hand.
     """
     roles = [role for role in ("listener", "item", "system") if role in reader.roles]
-    labels = pd.DataFrame({role: reader.texts(role) for role in roles})
-    labels["first column"] = reader.cells.iloc[:, 0]
-    spellings = {text for _, column in labels.items() for text in distinct(column)}
+    columns: dict[str, pd.Series] = {role: reader.texts(role) for role in roles}
+    columns["first column"] = reader.cells.iloc[:, 0]
+    spellings = {text for column in columns.values() for text in distinct(column)}
     word_of = {text: plain(text) for text in spellings if plain(text) in SUMMARIES}
     if not word_of:
         reader.drop_rows([], WHY)  # which refuses a table without rows
         return
+    labels = pd.DataFrame(columns)
     words = labels.apply(lambda column: column.map(word_of))
     named = words.notna().any(axis=1)
     if reader.is_from_tool or SCALE in reader.roles:

@@ -50,6 +50,8 @@ def amendment_sentences(loaded: LoadedRatings) -> list[str]:
 def left_out_sentences(loaded: LoadedRatings) -> list[str]:
     """Say which answers the results do not rest on, apart from those of excluded listeners."""
     reasons, sentences = loaded.table[LEFT_OUT], list(loaded.caveats)
+    if len(loaded.counted) == len(reasons):
+        reasons = reasons.head(0)  # There is nothing to search for.
     if withdrawn := int((~reasons.isin(["", BY_REPORT])).sum()):
         # Only a study and its export, which has its wording, are known to mean amended audio.
         marked = [each for each in loaded.parts or [loaded] if _has_marks(each)]
