@@ -10,7 +10,7 @@ from numpy.polynomial import polynomial
 from scipy.special import stdtrit
 
 from .inference.comparisons import ALPHA
-from .labels import sorted_codes
+from .labels import distinct, sorted_codes
 from .objective.columns import Metrics
 from .objective.comparable import ComparableScores
 from .objective.directions import Direction
@@ -84,7 +84,7 @@ def system_scores(
     systems: pd.DataFrame, ratings: pd.DataFrame, by_metric: Mapping[str, ComparableScores]
 ) -> pd.DataFrame:
     """Add to the table of systems their mean in each metric, over the items that were rated."""
-    rated = pd.Index(ratings["item"].unique())
+    rated = pd.Index(distinct(ratings["item"]).tolist())
     means = {
         name: found.values(rated if found.table.index.isin(rated).any() else None).mean()
         for name, found in by_metric.items()

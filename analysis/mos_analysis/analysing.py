@@ -21,7 +21,7 @@ from .export_columns import CONTROL, LINEUP, lineup_codes, with_studies_apart
 from .family import Family
 from .inference.coded import CodedRatings, numeric_scores, require_columns
 from .inference.comparisons import ALPHA
-from .labels import distinct
+from .labels import as_text, distinct, mapped
 from .lineups import fullest_lineups
 from .linking import Link, link_of
 from .listeners import listener_profiles, reliability
@@ -33,7 +33,7 @@ from .ratings import OVERALL_QUESTION, Ratings, joined_attributes, sentences_tab
 from .rows import rows_where
 from .scales import Scale, checked_scale
 from .score_analysis import checked_scores
-from .shared_sentences import SENTENCE, sentences_in, with_sentences
+from .shared_sentences import SENTENCE, sentences_in, unit_of, with_sentences
 from .systems_table import (
     LINKED_SET,
     linked_means,
@@ -193,8 +193,8 @@ def _analysis(
     kept = rows_where(observed, is_counted)
     details = details_of(ratings, key, observed)
     _require_scores(ratings, outcome, kept, details)
-    rated = outcome.by_system(kept)
-    coded = CodedRatings.from_table(rated)
+    # By system, each comparison has two rows. So that table is kept only after the long steps.
+    coded = CodedRatings.from_table(outcome.by_system(kept))
     family = _family(ratings, coded.systems)
     outcome.check_margin(family.margin)
     model = outcome.mixed_model(coded, family.controls) if mixed else None
@@ -208,17 +208,17 @@ def _analysis(
         others[rows].reset_index(drop=True) for rows in (has_control, ~has_control)
     )
     all_pairs = pd.concat([pairs, other_pairs]) if len(other_pairs) else pairs
-    systems = with_panels(means, rated, all_pairs, family.controls)
-    link = None
-    if "panel" in systems and outcome.links_panels:
-        link = link_of(_in_units_of_means(rated, outcome), outcome.limits)
-        systems = with_link(systems, link, family.looks)
-    elif "panel" in systems:
-        systems = with_sets_of_pairs(systems, all_pairs, family.controls)
+    systems, link = _across_panels(means, all_pairs, kept, outcome, family)
     systems = outcome.with_ranking(_without_intervals(systems, biased), pairs, kept, family)
+    unscreened = pairs if of_everyone is None else family.split(of_everyone)[0]
+    # Listeners are compared with each other on what they judged: a file, or a pair of files.
+    judged = outcome.by_condition(everyone.drop(columns=SENTENCE, errors="ignore"))
+    listeners = listener_profiles(CodedRatings.from_table(judged, most_systems=np.inf))
+    del judged
+    unscored = observed["system"][is_kept & ~has_score].value_counts().to_dict()
+    rated = outcome.by_system(kept)
+    del observed, everyone, kept  # which frees their memory for the steps below
 
-    # Reliability and agreement set the systems' means side by side, so those must be comparable.
-    comparable_rows = rows_where(rated, ~rated["system"].isin(family.controls))
     comparable_means = systems
     if "panel" in systems:
         if mixed:
@@ -226,9 +226,18 @@ def _analysis(
                 "The mixed model would compare systems across panels that did not hear them all. "
                 "Leave it out, or leave out the systems that only some listeners could hear."
             )
-        comparable_rows = fullest_lineups(comparable_rows)
+        comparable_rows = _comparable_rows(rated, systems, family)
         comparable_means = outcome.means(CodedRatings.from_table(comparable_rows), Family())
-    comparable_rows = _in_units_of_means(comparable_rows, outcome)
+    # A threshold is made from the attributes of many items, and so belongs to no item itself.
+    items = None if outcome.item_attributes and not has_items else ratings.items
+    breakdowns = _breakdowns(
+        rated, items, outcome, link if "linked_mean" in systems else None, family
+    )
+    rated = _in_units_of_means(rated, outcome)
+    comparable_rows = _comparable_rows(rated, systems, family)
+    consistency = reliability(
+        CodedRatings.from_table(comparable_rows[["listener", "system", "score"]])
+    )
 
     agreement = None
     if ratings.scores is not None:
@@ -248,24 +257,16 @@ def _analysis(
             if agreement and "panel" in systems:
                 agreement = replace(agreement, among=comparable_rows["listener"].nunique())
 
-    consistency = reliability(CodedRatings.from_table(comparable_rows))
-    del comparable_rows
-    unscreened = pairs if of_everyone is None else family.split(of_everyone)[0]
-    # Listeners are compared with each other on what they judged: a file, or a pair of files.
-    judged = outcome.by_condition(everyone.drop(columns=SENTENCE, errors="ignore"))
-    listeners = listener_profiles(CodedRatings.from_table(judged, most_systems=np.inf))
     reasons = [ratings.exclusions.get(name, "") for name in listeners["listener"]]
     ranked = outcome.best_first(systems)
-    # A threshold is made from the attributes of many items, and so belongs to no item itself.
-    items = None if outcome.item_attributes and not has_items else ratings.items
     return Analysis(
-        ratings=_in_units_of_means(rated, outcome),
+        ratings=rated,
         systems=systems,
         ranked=ranked.sort_values(LINKED_SET, kind="stable") if LINKED_SET in ranked else ranked,
         pairs=pairs,
         family=family,
         overall=None if family.looks or family.against else outcome.overall_test(pairs),
-        unscored=observed["system"][is_kept & ~has_score].value_counts().to_dict(),
+        unscored=unscored,
         details=details,
         question=question,
         outcome=outcome,
@@ -274,15 +275,35 @@ def _analysis(
         listeners=listeners.assign(excluded=reasons),
         reliability=consistency,
         changed_by_exclusions=_changed_verdicts(pairs, unscreened),
-        breakdowns=_breakdowns(
-            rated, items, outcome, link if "linked_mean" in systems else None, family
-        ),
+        breakdowns=breakdowns,
         objective=agreement,
         mixed=model,
         labels=ratings.labels,
         link=link.summary() if link else None,
         sentence_name=outcome.sentence_name,
     )
+
+
+def _across_panels(
+    means: pd.DataFrame, pairs: pd.DataFrame, kept: pd.DataFrame, outcome: Outcome, family: Family
+) -> tuple[pd.DataFrame, Link | None]:
+    """Add any panels to the table of means. Also return their link, if the outcome links them."""
+    if LINEUP not in kept:
+        return means, None
+    rated = outcome.by_system(kept)
+    systems = with_panels(means, rated, pairs, family.controls)
+    if "panel" not in systems:
+        return systems, None
+    if not outcome.links_panels:
+        return with_sets_of_pairs(systems, pairs, family.controls), None
+    link = link_of(_in_units_of_means(rated, outcome), outcome.limits)
+    return with_link(systems, link, family.looks), link
+
+
+def _comparable_rows(rated: pd.DataFrame, systems: pd.DataFrame, family: Family) -> pd.DataFrame:
+    """Return the rows for reliability and agreement, which set the systems' means side by side."""
+    rows = rows_where(rated, ~rated["system"].isin(family.controls))
+    return fullest_lineups(rows) if "panel" in systems else rows
 
 
 def _without_intervals(table: pd.DataFrame, systems: Collection[str]) -> pd.DataFrame:
@@ -359,21 +380,21 @@ def observations_of(ratings: Ratings, question: str) -> pd.DataFrame:
     answers = answers.assign(score=numeric_scores(answers))
     checked_scale(answers["score"], outcome.scale)
     rows = outcome.observations(answers, ratings.items)
-    coded = CodedRatings.from_table(rows.assign(score=0))  # This checks the labels.
+    has_items = bool(CodedRatings.from_table(rows.assign(score=0)).items)  # This checks the labels.
+    rows = rows.reset_index(drop=True)
     columns = {
-        "listener": np.array(coded.listeners, object)[coded.listener],
-        "item": np.array(coded.items or [""], object)[coded.item],
-        "system": np.array(coded.systems, object)[coded.system],
-        "score": rows["score"].to_numpy(float),
-        **{side: rows[side].astype(str).to_numpy() for side in outcome.system_columns[1:]},
+        "listener": as_text(rows["listener"]),
+        "item": as_text(rows[unit_of(rows)]) if has_items else "",
+        "system": as_text(rows["system"]),
+        "score": rows["score"].astype(float),
+        **{side: as_text(rows[side]) for side in outcome.system_columns[1:]},
         **{name: rows[name].to_numpy() for name in outcome.observation_columns},
     }
     if (lineups := lineup_codes(rows)).any():
         columns[LINEUP] = lineups
         if FIXED_ANCHOR in ratings.controls.values():  # which the link between lineups runs through
-            kinds = [ratings.controls.get(name, "") for name in coded.systems]
-            columns[CONTROL] = np.array(kinds, object)[coded.system]
-    return with_sentences(pd.DataFrame(columns), ratings.sentences)
+            columns[CONTROL] = mapped(columns["system"], ratings.controls).fillna("")
+    return with_sentences(rows[[]].assign(**columns), ratings.sentences)
 
 
 def _family(ratings: Ratings, systems: list[str]) -> Family:
@@ -413,7 +434,7 @@ def _breakdowns(
         )
     tables = []
     for attribute, by_item in levels.items():
-        level_of_rating = rated["item"].map(by_item).astype(by_item.dtype)
+        level_of_rating = mapped(rated["item"].astype(str), by_item).astype(by_item.dtype)
         for level, part in rated.groupby(level_of_rating, observed=True):
             means = outcome.means(CodedRatings.from_table(part), Family(looks=family.looks))
             means = means.assign(attribute=attribute, level=level)[columns]

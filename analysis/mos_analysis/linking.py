@@ -405,7 +405,7 @@ class _Clustering(NamedTuple):
 
 def _clustering(link: Link, cluster: np.ndarray) -> _Clustering:
     cells = len(link.size)
-    keys, key = np.unique(cluster * cells + link.cell, return_inverse=True)
+    keys, key = np.unique(cluster.astype(np.int64) * cells + link.cell, return_inverse=True)
     rows, cell = np.divmod(keys, cells)
     clusters, own, size = np.bincount(cell), np.bincount(key), link.size[cell]
     has_others = clusters[cell] > 1

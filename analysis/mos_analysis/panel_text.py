@@ -79,7 +79,7 @@ def link_methods(questions: Sequence[SystemStatistics]) -> list[str]:
     if not (links := [each.link for each in questions if each.link and each.is_linked]):
         return []
     overall = questions[-1]
-    over = f" and {overall.unit_name}s" if overall.ratings["item"].any() else ""
+    over = f" and {overall.unit_name}s" if overall.has_items else ""
     has_pairs = any((each.pairs["method"] == LINKED).any() for each in questions)
     how = "a least-squares fit of one effect for each system and one shift for each group"
     if links[-1].ends:

@@ -105,7 +105,8 @@ def _of_metric(scores: ScoreAnalysis, name: str, prefix: str) -> Measure:
 
 def _of_listeners(analysis: Analysis, prefix: str) -> Measure:
     outcome, ranked = analysis.outcome, analysis.contenders
-    by_file = analysis.ratings.groupby(["item", "system"])["score"]
+    rows = analysis.ratings.astype({"listener": str, "item": str})  # They may be categorical.
+    by_file = rows.groupby(["item", "system"])["score"]
     totals, counts = (each.unstack(fill_value=0) for each in (by_file.sum(), by_file.count()))
     why = ""
     if analysis.has_panels:
@@ -125,7 +126,7 @@ def _of_listeners(analysis: Analysis, prefix: str) -> Measure:
             f"{outcome.name} out of the ranking, or leave out the systems that cause this."
         )
     label = f"{outcome.name} (listeners)" if prefix else outcome.name
-    return Measure(label, outcome.direction, totals, counts, analysis.ratings)
+    return Measure(label, outcome.direction, totals, counts, rows)
 
 
 def _pairs_met(analysis: Analysis) -> int:

@@ -73,6 +73,11 @@ class SystemStatistics:
         names = [name for name in ("listener", "item", SENTENCE) if name in self.ratings]
         return {name: len(distinct(self.ratings[name])) for name in names}
 
+    @property
+    def has_items(self) -> bool:
+        """Whether the ratings name their items. Either all of them do, or none."""
+        return bool(self.ratings["item"].iloc[0])
+
     @cached_property
     def fewest_items(self) -> int:
         """The number of items of the system that was rated on the fewest."""

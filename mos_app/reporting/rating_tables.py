@@ -92,7 +92,7 @@ def _metric_cell(system: dict[str, Any], name: str, results: Results) -> str:
 def _caption(results: Results, on_ranking: str, on_verdicts: str) -> str:
     sizes = results.overall.sample_sizes
     sample = counted(sizes["listener"], "listener")
-    if any(results.overall.ratings["item"]):
+    if results.overall.has_items:
         sample += f" and {counted(sizes['item'], 'item')}"
     if (unit := results.overall.unit) != "item":
         sample += f" (versions of {counted(sizes[unit], results.overall.unit_name)})"

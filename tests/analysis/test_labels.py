@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mos_analysis.labels import distinct, has_repeats, label_codes, mapped, sorted_codes
+from mos_analysis.inference.coded import combined
+from mos_analysis.labels import as_text, distinct, has_repeats, label_codes, mapped, sorted_codes
 
 # Each of these texts is an object of its own.
 TEXTS = [f"item{number}" for number in (7, 3, 7, 7, 5, 3)]
@@ -17,6 +18,8 @@ COLUMNS = {
     "categories": pd.Series(["b", None, "a", "b"], dtype="category"),
     "numbers": pd.Series([3, 1, 3, 2], [9, 9, 4, 1]),
     "nullable": pd.Series([3, None, 1, 3], dtype="Int64"),
+    "runs": pd.Series(np.repeat(np.array([*TEXTS, None], object), 20), range(140, 0, -1)),
+    "runs of numbers": pd.Series(np.repeat([3.0, 1.0, 3.0, 2.0], [40, 1, 30, 2])),
     "empty": pd.Series([], dtype=object),
 }
 
@@ -36,6 +39,20 @@ def test_labels_are_sorted_and_mapped(name):
     assert list(labels[codes]) == list(column)
     for values in ({}, {"item7": "seven", 3: "three"}, {"item3": 3.5, 1: 1.5}):
         pd.testing.assert_series_equal(mapped(column, values), column.map(values))
+
+
+@pytest.mark.parametrize("name", ["objects", "texts", "every other", "numbers"])
+def test_labels_as_text_have_one_string_each_and_are_not_copied_again(name):
+    texts = as_text(COLUMNS[name])
+    pd.testing.assert_series_equal(texts, COLUMNS[name].astype(str))
+    if getattr(texts.dtype, "storage", "python") == "python":  # Arrow holds no objects.
+        assert len({id(each) for each in np.asarray(texts)}) == texts.nunique()
+    assert as_text(texts) is texts
+
+
+def test_codes_of_32_bits_are_combined_without_overflow():
+    one, other = np.array([[2**16, 0, 0], [0, 0, 2**16 - 1]], np.int32)
+    assert list(combined(one, other)) == [2, 0, 1]
 
 
 def test_repeats_are_found_among_more_combinations_than_an_integer_holds():

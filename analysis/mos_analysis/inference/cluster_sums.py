@@ -45,7 +45,6 @@ class ClusterSums:
     @classmethod
     def of(cls, ratings: CodedRatings, cluster: np.ndarray) -> "ClusterSums":
         """Add up the ratings, given the code of each one's cluster."""
-        cluster = cluster.astype(np.int32)  # which frees half of a temporary array's memory
         counts, residuals = counts_and_sums(
             cluster, ratings.system, ratings.score - ratings.means[ratings.system]
         )

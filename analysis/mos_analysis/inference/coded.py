@@ -20,8 +20,8 @@ class CodedRatings:
     Attributes
     ----------
     listener, item, system : numpy.ndarray
-        Each rating's index into the lists of names. Without item ids, every rating has item 0.
-        Where items share sentences, `item` and `items` are the sentences.
+        Each rating's index into the lists of names, in 32 bits. Without item ids, every rating has
+        item 0. Where items share sentences, `item` and `items` are the sentences.
     score : numpy.ndarray
         Each rating's score.
     listeners, items, systems : list of str
@@ -66,7 +66,7 @@ class CodedRatings:
         if "item" in table and not _is_all_blank(table["item"]):
             item, items = _coded(table, "item")
         else:
-            item, items = np.zeros(len(table), int), []
+            item, items = np.zeros(len(table), np.int32), []
         version = None
         if items and SENTENCE in table:
             version, (item, items) = item, _coded(table, SENTENCE)
@@ -126,12 +126,14 @@ class CodedRatings:
 
 def combined(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     """Give a code from 0 to each combination of two codes that occurs, in sorted order."""
-    keys = one * (other.max() + 1) + other
+    keys = one.astype(np.int64)
+    keys *= int(other.max()) + 1
+    keys += other
     if keys.max() > 4 * len(keys):  # A table of all possible combinations would be too large.
         return np.unique(keys, return_inverse=True)[1]
     occurs = np.zeros(keys.max() + 1, bool)
     occurs[keys] = True
-    return (np.cumsum(occurs) - 1)[keys]
+    return (np.cumsum(occurs, dtype=np.int32) - 1)[keys]
 
 
 def require_columns(table: pd.DataFrame) -> None:
@@ -169,4 +171,4 @@ def _coded(table: pd.DataFrame, column: str) -> tuple[np.ndarray, list[str]]:
     if len(blank := labels.index[_blank(labels)]):
         raise AnalysisError(f"Row {blank[0]} has no {column}; fill it in or drop it.")
     ranks, names = pd.factorize(pd.Series(np.asarray(labels)).astype(str), sort=True)
-    return ranks.astype(np.int64)[codes], names.tolist()
+    return ranks.astype(np.int32)[codes], names.tolist()

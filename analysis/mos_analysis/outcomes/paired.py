@@ -9,6 +9,7 @@ from scipy.special import ndtri, stdtrit
 
 from mos_analysis.design_power import Sessions, chance_above, precision
 from mos_analysis.errors import AnalysisError
+from mos_analysis.export_columns import LINEUP
 from mos_analysis.family import Family
 from mos_analysis.formatting import interval, number
 from mos_analysis.inference.bounds import unseen_share, vote_bound
@@ -23,6 +24,7 @@ from mos_analysis.lineups import PAIR, share_a_lineup
 from mos_analysis.phrases import counted
 from mos_analysis.rows import rows_where
 from mos_analysis.scales import VOTES, Scale
+from mos_analysis.shared_sentences import SENTENCE
 from mos_analysis.system_statistics import SystemStatistics
 from mos_analysis.systems_table import rank_ranges
 from mos_analysis.variances import Variances
@@ -81,10 +83,15 @@ class PairedComparison(Outcome):
         return Preference() if is_vote else type(self)(scale)
 
     def by_system(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Return each comparison twice, once from the side of each of its systems."""
-        if (table["system"] == table["versus"]).any():
+        """Return each comparison twice, once from the side of each of its systems.
+
+        The listeners, items and sentences are categorical, which halves the table's memory.
+        """
+        if (np.asarray(table["system"]) == np.asarray(table["versus"])).any():
             raise AnalysisError("A comparison needs two different systems.")
         own = table.drop(columns="versus")
+        for name in own.columns.intersection(["listener", "item", SENTENCE]):
+            own[name] = pd.Categorical.from_codes(*sorted_codes(own[name]))
         other = own.assign(system=table["versus"], score=-table["score"])
         return pd.concat([own, other], ignore_index=True)
 
@@ -215,7 +222,8 @@ class Preference(PairedComparison):
             return systems
         scores = allowing_for(family.looks, fitted.systems, "score", UNBOUNDED).set_index("system")
         # The fit does not allow for panels that differ in taste, so it tests nothing across them.
-        is_apart = ~share_a_lineup(self.by_system(table), fitted.pairs)
+        sides = self.by_system(table) if LINEUP in table else table
+        is_apart = ~share_a_lineup(sides, fitted.pairs)
         if is_apart.any():
             scores[["ci_low", "ci_high"]] = np.nan
         systems = systems.drop(columns=["rank", "rank_low", "rank_high"], errors="ignore")
@@ -346,7 +354,7 @@ class Preference(PairedComparison):
         # `by_system` lists all votes from one side, and then in the same order from the other.
         rows = statistics.ratings
         rows = rows.assign(versus=np.roll(rows["system"].to_numpy(), len(rows) // 2))
-        factors = ["listener", statistics.unit] if (rows["item"] != "").any() else ["listener"]
+        factors = ["listener", statistics.unit] if statistics.has_items else ["listener"]
         fewest = rows.groupby(["system", "versus"])[factors].nunique().min(axis=1)
         clusters = np.array([fewest.get(pair, 0) for pair in map(tuple, pairs[PAIR].to_numpy())])
 

@@ -218,7 +218,7 @@ def intervals_and_tests(questions: Sequence[SystemStatistics]) -> list[str]:
 
 def sign_flip_phrases(statistics: SystemStatistics) -> tuple[str, str]:
     """Describe the test of votes and its intervals, each as the predicate of a sentence."""
-    if distinct(statistics.ratings["item"]).any():
+    if statistics.has_items:
         over = f"listeners and {statistics.unit}s"
         test = (
             "is the largest from three tests: an exact sign-flip permutation test over listeners, "
