@@ -1,16 +1,21 @@
+import os
+
 import pytest
 from playwright.sync_api import sync_playwright
 
 from support.needs import program
 
 FLAGS = ["--autoplay-policy=document-user-activation-required", "--disable-background-networking"]
+# A pause after each action stands in for a busy machine. It exposes a test that passes only
+# while it is quicker than a clip or a timer.
+PAUSE_MS = float(os.environ.get("MOS_TEST_PAUSE_MS", "0"))
 
 
 @pytest.fixture(scope="module")
 def chromium():
     path = program("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=FLAGS)
+        yield playwright.chromium.launch(executable_path=path, args=FLAGS, slow_mo=PAUSE_MS)
 
 
 @pytest.fixture

@@ -70,11 +70,17 @@ def test_space_stops_and_plays_whatever_was_clicked_last(tmp_path, new_page):
         page.keyboard.press("Tab")
         page.keyboard.press("Space")
         expect(page.locator("[aria-pressed=true]")).to_have_text("A")
-        page.get_by_text("Loop").click()
-        page.get_by_text("Loop").click()
+
+        # Loop is changed while nothing plays, since a clip that does not loop ends by itself.
         page.keyboard.press("Space")
         expect(play).to_be_visible()
-        expect(page.get_by_role("checkbox")).to_be_checked()
+        page.get_by_text("Loop").click()
+        expect(page.get_by_role("checkbox")).not_to_be_checked()
+        page.get_by_text("Loop").click()
+        for expected in (stop, play):
+            page.keyboard.press("Space")
+            expect(expected).to_be_visible()
+            expect(page.get_by_role("checkbox")).to_be_checked()
 
 
 def test_each_question_of_p835_starts_in_view_on_a_short_screen(tmp_path, new_page):

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from mos_app import Study
 from support.audio import RATE, write
 from support.commands import served
-from support.pages import PHONE, at, check_page, hear, recorded, recording, start, swipe
+from support.pages import PHONE, at, check_page, has_heard, hear, recorded, recording, start, swipe
 from support.studies import make_study
 
 pytestmark = pytest.mark.slow
@@ -106,7 +106,7 @@ def test_loop_stays_as_it_was_left_and_a_comment_is_saved(tmp_path, new_page):
             expect(page.get_by_role("button", name="Play", exact=True)).to_be_visible()
             page.keyboard.press(key)
             page.keyboard.press("End")
-            expect(page.get_by_role("button", name="Stop")).to_be_visible()
+            has_heard(page, key.upper())
         expect(page.locator("#confirm")).to_be_enabled()
         page.keyboard.press("Enter")
         at(page, "2 of 2")

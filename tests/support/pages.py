@@ -106,6 +106,11 @@ def rate_sliders(page):
 def hear(page, label):
     """Wait until the switching player has played this clip for long enough."""
     expect(page.locator("[aria-pressed=true]")).to_contain_text(label)
+    has_heard(page, label)
+
+
+def has_heard(page, label):
+    """Wait until a clip counts as heard. Unlike its playing, that lasts after the clip ends."""
     expect(page.locator("#hint")).not_to_contain_text(
         re.compile(rf"Play |Still to hear:[^.]*\b{label}\b")
     )
