@@ -1,5 +1,6 @@
 """A methods paragraph with the study's real design, counts, exclusions and versions."""
 
+from collections import Counter
 from collections.abc import Collection
 from importlib.metadata import version
 
@@ -70,7 +71,7 @@ def own_sentences(results: Results) -> list[str]:
     loaded = results.ratings
     parts = [_sample(results), *left_out_sentences(loaded)]
     if loaded.parts:
-        parts.append(f"The ratings are pooled from {len(loaded.parts)} tests.")
+        parts += [f"The ratings are pooled from {len(loaded.parts)} tests.", _in_several(loaded)]
     for test in loaded.parts or [loaded]:
         if loaded.parts:
             parts.append(
@@ -106,6 +107,19 @@ def design_sentences(loaded: LoadedRatings) -> str:
     if loaded.session:
         parts += [f"That describes the section {loaded.section}.", *study_sentences(loaded)]
     return " ".join(filter(None, parts))
+
+
+def _in_several(loaded: LoadedRatings) -> str:
+    """Say why the pooled tests' numbers of listeners add up to more than the whole has."""
+    tests_taken = Counter(
+        part.pooled_name(who) for part in loaded.parts for who in distinct(part.counted["listener"])
+    )
+    if not (people := sum(count > 1 for count in tests_taken.values())):
+        return ""
+    return (
+        f"{counted(people, 'listener')} took more than one of them, and "
+        f"{'is' if people == 1 else 'are'} counted once."
+    )
 
 
 def _sample(results: Results) -> str:

@@ -96,10 +96,7 @@ def with_shared_names(parts: list[LoadedRatings]) -> list[LoadedRatings]:
     """Give one name to the sessions that a person has in several studies.
 
     A session that is excluded keeps its own name, since each study's screening holds only for it.
-    So do all sessions if scores come from tracks, of which a listener can have one for each system.
     """
-    if any(part.outcome.observation_columns for part in parts):
-        return parts
     sessions: dict[str, list[tuple[int, str]]] = defaultdict(list)
     for number, part in enumerate(parts):
         for listener in part.counted["listener"].unique() if part.persons else ():

@@ -122,7 +122,7 @@ class ReceptionThreshold(Threshold):
         """Estimate the variances from the listeners of a pilot who have every threshold."""
         items = table[[name for name in ("item", SNR, SENTENCE) if name in table]]
         rows = self.observations(table, items.drop_duplicates("item")).dropna(subset="score")
-        grid = rows.pivot(index="listener", columns="system", values="score").dropna()
+        grid = rows.groupby(TRACK)["score"].first().unstack().dropna()
         if min(grid.shape) < 2:
             raise AnalysisError(
                 "A pilot needs two listeners with a threshold for each of two systems or more."
@@ -220,11 +220,13 @@ def _trials(rows: pd.DataFrame) -> pd.DataFrame:
     each trial has drawn the threshold towards itself.
     """
     tracks = list(rows["track"])
-    own = rows.iloc[np.repeat(np.arange(len(rows)), [len(each.levels) for each in tracks])]
+    numbers = np.repeat(np.arange(len(rows)), [len(each.levels) for each in tracks])
+    own = rows.iloc[numbers]
     trials = (
         own[TRACK]
         .reset_index(drop=True)
         .assign(
+            track=numbers,
             offset=np.concatenate([each.levels for each in tracks]) - own["score"].to_numpy(),
             share=np.concatenate([each.scores for each in tracks]) / 100,
             sentence=np.concatenate([each.sentences for each in tracks]),
@@ -240,7 +242,7 @@ def _influence(trials: pd.DataFrame, steepness: float) -> pd.Series:
     """
     expected = expit(steepness * trials["offset"])
     own = steepness * expected * (1 - expected)
-    others = own.groupby([trials[name] for name in TRACK]).transform("sum") - own
+    others = own.groupby(trials["track"]).transform("sum") - own
     return (expected - trials["share"]) / others.clip(lower=LEAST_INFORMATION)
 
 
@@ -257,9 +259,9 @@ def _variance_of_sentences(rows: pd.DataFrame, pairs: pd.DataFrame) -> np.ndarra
     trials = _trials(rows)
     tracks = trials["system"].map(rows["system"].value_counts())
     trials["influence"] = _influence(trials, _steepness(trials)) / tracks
-    cells = trials.groupby(["sentence", *TRACK])["influence"].sum()
-    sums = cells.groupby(["sentence", "system"]).sum().unstack(fill_value=0)
-    products = (sums.T @ sums).to_numpy() - np.diag((cells**2).groupby("system").sum())
+    cells = trials.groupby(["sentence", *TRACK])["influence"].sum().unstack(fill_value=0)
+    sums = cells.groupby("sentence").sum()
+    products = (sums.T @ sums - cells.T @ cells).to_numpy()
     a, b = (sums.columns.get_indexer(pairs[side]) for side in ("system_a", "system_b"))
     return np.asarray(products[a, a] + products[b, b] - 2 * products[a, b])
 

@@ -33,12 +33,16 @@ MOST_NAMED = 8  # systems in one sentence
 
 @dataclass(frozen=True, eq=False)
 class Track:
-    """One listener's trials of one system, in order. `flag` says why it is left out, if it is."""
+    """One listener's trials of one system in one study, in order.
+
+    `flag` says why it is left out, if it is.
+    """
 
     levels: np.ndarray
     scores: np.ndarray
     sentences: np.ndarray
     flag: str
+    study: str = ""
 
 
 class Threshold(Outcome):
@@ -99,11 +103,12 @@ class Threshold(Outcome):
 
     def allow_for_left_out(self, table: pd.DataFrame, left_out: pd.DataFrame) -> pd.DataFrame:
         """Mark the tracks that lack a trial, whose later levels followed from its answer."""
-        own, broken = (pd.MultiIndex.from_frame(rows[TRACK]) for rows in (table, left_out))
+        keys = _track_keys(table)
+        own, broken = (pd.MultiIndex.from_frame(rows[keys]) for rows in (table, left_out))
         return table.assign(**{HAS_GAP: own.isin(broken)})
 
     def observations(self, table: pd.DataFrame, items: pd.DataFrame | None) -> pd.DataFrame:
-        """Return one row for each listener and system, with the threshold as its score."""
+        """Return one row for each track, with the threshold as its score."""
         if not self.item_attributes:
             raise AnalysisError(f"{type(self).__name__} must name its level in `item_attributes`.")
         levels = {name: _level(name, table, items) for name in self.item_attributes}
@@ -113,7 +118,7 @@ class Threshold(Outcome):
         if "position" in table:
             table = table.sort_values("position", kind="stable")
         shared = [name for name in ("listener", "system", STUDY, LINEUP) if name in table]
-        by_track = table.groupby(TRACK)
+        by_track = table.groupby(_track_keys(table), dropna=False)
         found = [self._reduced(trials) for _, trials in by_track]
         rows = by_track[shared].first().reset_index(drop=True).assign(item="")
         return rows.assign(score=[each[0] for each in found], track=[each[1] for each in found])
@@ -126,6 +131,8 @@ class Threshold(Outcome):
             flag=[each.flag for each in table["track"]],
             excluded=table["excluded"],
         )
+        if tracks.duplicated(TRACK).any():
+            tracks[STUDY] = [each.study for each in table["track"]]
         return {THRESHOLDS: tracks}
 
     def margin_limit(self) -> tuple[float, str]:
@@ -180,7 +187,9 @@ class Threshold(Outcome):
         cells = tracks.assign(
             text=tracks["flag"].where(tracks["flag"] != "", numbers),
             listener=tracks["listener"] + np.where(tracks["excluded"] != "", " (excluded)", ""),
-        ).pivot(index="listener", columns="system", values="text")
+        )
+        # Someone who took several of the pooled studies has a threshold from each.
+        cells = cells.groupby(TRACK)["text"].agg("; ".join).unstack()
         systems = list(dict.fromkeys([*statistics.ranked["system"], *cells]))
         table = cells[systems].fillna(BLANK).reset_index(names="Listener", allow_duplicates=True)
         caption = f"{self.heading} of each listener. Words stand for a track that is left out."
@@ -207,7 +216,9 @@ class Threshold(Outcome):
             flags = {-math.inf: OFF_HARD_END, math.inf: OFF_EASY_END}
             flag = NO_THRESHOLD if math.isnan(value) else flags.get(value, "")
         levels, scores = (trials[n].to_numpy(float) for n in (self.item_attributes[0], "score"))
-        return math.nan if flag else value, Track(levels, scores, trials[SENTENCE].to_numpy(), flag)
+        study = str(trials[STUDY].iloc[0]) if STUDY in trials else ""
+        track = Track(levels, scores, trials[SENTENCE].to_numpy(), flag, study)
+        return math.nan if flag else value, track
 
     def _flag_sentences(self, tracks: pd.DataFrame) -> Iterator[str]:
         totals = tracks["system"].value_counts()
@@ -239,6 +250,11 @@ class Threshold(Outcome):
                 yield text.format(listing(own, MOST_NAMED))
         if lost := sorted(set(totals.index) - set(tracks["system"][tracks["flag"] == ""])):
             yield f"No track is left for {listing(lost, MOST_NAMED)}."
+
+
+def _track_keys(table: pd.DataFrame) -> list[str]:
+    """Name the columns that tell tracks apart. A person starts a new track in each study."""
+    return [*TRACK, STUDY] if STUDY in table else TRACK
 
 
 def _counted_tracks(details: Mapping[str, pd.DataFrame]) -> pd.DataFrame:

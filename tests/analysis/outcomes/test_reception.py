@@ -105,3 +105,15 @@ def test_a_system_at_the_end_of_the_range_is_tested_but_has_no_interval():
     pair = result.pairs.iloc[0]
     assert pair["p_holm"] < 0.001 and np.isnan(pair["ci_low"]) and not pair["equivalent"]
     assert "So many tracks of system0 ran off" in " ".join(result.findings)
+
+
+def test_the_same_sessions_in_a_second_study_make_no_interval_narrower():
+    table, items, _ = study(12, 60, 5, 1, Random(3), means=(-5, -7))
+    table["listener"] = "a/" + table["listener"] + " = b/" + table["listener"]
+    once = analysed(table, items)
+    twice = analysed(pd.concat([table.assign(study=name) for name in "ab"]), items)
+    for name, value in (("systems", "mean"), ("pairs", "difference")):
+        columns = [value, "ci_low", "ci_high"]
+        expected, found = (getattr(each, name)[columns] for each in (once, twice))
+        pd.testing.assert_frame_equal(found, expected)
+    assert list(twice.details["thresholds"]["trials"]) == [20] * 48

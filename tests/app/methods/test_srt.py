@@ -269,3 +269,24 @@ def test_digits_in_noise_qualify_a_listener_by_their_threshold(tmp_path, run):
         (listener := running.listener()).take(choose=choose)
         endings.append(listener.step()["status"] == "finished")
     assert endings == [True, True, False, False]
+
+
+@pytest.mark.slow
+def test_one_person_in_two_studies_is_one_listener_with_a_threshold_from_each(tmp_path, run):
+    panel = {"recruiting": "panel", "id_parameter": "id", "completion_code": "DONE"}
+    folders = []
+    for name, shift in (("spring", 0), ("autumn", 2)):
+        running = run(init_srt(tmp_path / name, settings=panel, **ONE))
+        for id_, offset in (("ann", shift), (f"only-{name}", 0)):
+            limits = {system: each + offset for system, each in THRESHOLDS.items()}
+            running.listener(id=id_).take(choose=hearing(limits))
+        folders.append(running.folder)
+    report = mos_app.report(folders, tmp_path / "out", objective=False)
+    assert report.methods.startswith("3 listeners gave")
+    assert "1 listener took more than one of them, and is counted once" in report.methods
+    tracks = pd.read_csv(tmp_path / "out/thresholds.csv")
+    own = tracks[tracks["listener"].str.contains(" = ")].set_index("study")
+    labels = [mos_app.Study.open(each).ratings()["study"].iloc[0] for each in folders]
+    assert list(own["threshold"][labels]) == pytest.approx([-9, -7], abs=0.5)
+    cell = "; ".join(f"{each:.1f}" for each in own["threshold"])
+    assert cell in (tmp_path / "out/report.html").read_text().replace("−", "-")
