@@ -67,8 +67,9 @@ def test_sliders_take_one_question_at_a_time_and_survive_a_reload(tmp_path, new_
 
 def test_a_comparison_corrects_the_sign_of_each_question(tmp_path, new_page, by_touch):
     def answer(hands):
-        for lead in (2, -1):  # of the system over the reference
-            _, b = hands.play(2)
+        # Each lead is that of the system over the reference. The second question plays by itself.
+        for lead, listen in ((2, hands.play), (-1, hands.sounds)):
+            _, b = listen(2)
             hands.choose(4 + (lead if b == "high" else -lead))  # 4 is "About the same"
             hands.confirm()
 

@@ -7,11 +7,18 @@ from mos_app import Study
 from mos_app.store.collected import read_questionnaire
 from mos_app.study.folder.stored_study import open_as_stored
 from support.commands import served
-from support.pages import CATCH_CONTEXTS, PHONE, at, finished, listen, rate, start
+from support.pages import CATCH_CONTEXTS, PHONE, at, finished, listen, playing_again, rate, start
 from support.studies import make_study, stored_ratings
 
 pytestmark = pytest.mark.slow
 MANY = {name: 5 * number for number, name in enumerate("abcdefgh")}
+# Interrupts the first clip as it starts, and replaces the output's way of starting again.
+INTERRUPT = """new MutationObserver((_, observer) => {
+  if (!document.querySelector(".player.sounding:not(.main)")) return;
+  observer.disconnect();
+  contexts[0].resume = %s;
+  contexts[0].suspend();
+}).observe(document.body, { attributes: true, subtree: true })"""
 
 
 @pytest.fixture(scope="module")
@@ -44,9 +51,8 @@ def test_a_focused_play_button_plays_its_own_clip(dcr, new_page):
     expect(page.locator("#hint")).to_have_text("Still to hear: Reference.")
     page.get_by_role("button", name="Reference").press("Enter")
     page.get_by_label("Inaudible").check()
-    page.get_by_role("button", name="Sample").press("Enter")
-    expect(page.locator(".player.main")).to_contain_text("Playing")
-    expect(page.locator(".player.main")).to_contain_text("Play again")
+    with playing_again(page):
+        page.get_by_role("button", name="Sample").press("Enter")
     at(page, "1 of 3")
 
 
@@ -54,9 +60,8 @@ def test_a_focused_play_button_plays_its_own_clip(dcr, new_page):
 def test_an_interrupted_clip_does_not_count_and_can_be_played_again(dcr, new_page, resume):
     page = new_page()
     page.add_init_script(CATCH_CONTEXTS + "delete AbortSignal.timeout;")
-    start(page, dcr).locator(".player.main").click()
-    expect(page.locator(".player.sounding:not(.main)")).to_be_visible()
-    page.evaluate(f"contexts[0].resume = {resume or 'contexts[0].resume'}; contexts[0].suspend()")
+    start(page, dcr).evaluate(INTERRUPT % (resume or "contexts[0].resume"))
+    page.locator(".player.main").click()
     expect(page.get_by_role("alert")).to_contain_text("interrupted")
     expect(page.get_by_role("radio").first).to_be_disabled()
     for _ in range(2 if resume else 1):

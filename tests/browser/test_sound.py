@@ -6,7 +6,15 @@ from playwright.sync_api import expect
 
 from support.audio import RATE, write
 from support.commands import served
-from support.pages import CATCH_CONTEXTS, finished, listen, recorded, recorded_output, recording
+from support.pages import (
+    CATCH_CONTEXTS,
+    finished,
+    listen,
+    playing_again,
+    recorded,
+    recorded_output,
+    recording,
+)
 from support.studies import make_study
 
 
@@ -47,9 +55,8 @@ def test_the_output_is_open_before_the_first_sound_and_until_the_test_ends(tmp_p
         # The system may close the output, as a call does. It then gets time to open again.
         page.evaluate("contexts[0].suspend()")
         recorded_output(page)
-        page.keyboard.press("Space")
-        expect(page.locator(".player.main")).to_contain_text("Playing")
-        expect(page.locator(".player.main")).to_contain_text("Play again")
+        with playing_again(page):
+            page.keyboard.press("Space")
         assert np.flatnonzero(recorded(page)[0])[0] > 0.3 * RATE
 
         page.keyboard.press("3")

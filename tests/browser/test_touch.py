@@ -26,11 +26,12 @@ WATCH_GLIDES = """
 addEventListener("touchstart", () => (window.liftedAt = undefined));
 addEventListener("touchend", () => (window.liftedAt = scrollY));
 """
-HOLD_DECODING = """
+HOLD_AUDIO = """
 const released = new Promise((resolve) => (window.release = resolve));
-const decode = BaseAudioContext.prototype.decodeAudioData;
-BaseAudioContext.prototype.decodeAudioData = function (...given) {
-  return released.then(() => decode.apply(this, given));
+const fetchNow = fetch;
+window.fetch = async (url, options) => {
+  if (String(url).includes("audio/")) await released;
+  return fetchNow(url, options);
 };
 """
 
@@ -184,9 +185,10 @@ def test_bs1116_says_to_drag_and_keeps_confirm_above_the_dock(tmp_path, new_page
 
 def test_a_clip_chosen_while_loading_plays_once_it_has_loaded(mushra, new_page):
     page = new_page()
-    page.add_init_script(HOLD_DECODING)
+    page.add_init_script(HOLD_AUDIO)
     expect(start(page, mushra).get_by_role("button", name="Loading")).to_be_visible()
     page.keyboard.press("r")
     page.wait_for_timeout(300)
+    expect(page.get_by_role("button", name="Loading")).to_be_visible()
     page.evaluate("release()")
     expect(page.locator("[aria-pressed=true]")).to_contain_text("Reference")

@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from contextlib import contextmanager
 from itertools import pairwise
 
 import numpy as np
@@ -56,6 +57,13 @@ TAKE_RECORDING = """async () => {
   });
   return JSON.stringify([0, 1].map((ear) => blocks.flatMap((block) => [...block[ear]])));
 }"""
+WATCH_PLAYER = """() => {
+  const player = document.querySelector(".player.main");
+  window.hasPlayed = false;
+  new MutationObserver(() => (hasPlayed ||= player.matches(".sounding"))).observe(player, {
+    attributes: true,
+  });
+}"""
 expect.set_options(timeout=30_000)
 
 
@@ -80,6 +88,15 @@ def listen(page):
     expect(page.locator(".player.main")).to_contain_text("Play")
     page.keyboard.press("Space")
     expect(page.get_by_role("radio").first).to_be_enabled()
+
+
+@contextmanager
+def playing_again(page):
+    """Wait, after the block, until the clip has started and ended, however short it is."""
+    page.evaluate(WATCH_PLAYER)
+    yield
+    page.wait_for_function("() => hasPlayed")
+    expect(page.locator(".player.main")).to_contain_text("Play again")
 
 
 def rate(page, *keys):
