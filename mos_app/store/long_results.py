@@ -38,9 +38,11 @@ def read_by_columns(connection: sa.Connection, query: sa.Select) -> pd.DataFrame
 
 def _joined(column: sa.ColumnElement, arrays: tuple[str, ...]) -> np.ndarray:
     """Return the cells of a column's JSON arrays as one array."""
-    text = ",".join(array[1:-1] for array in arrays).encode()
     if isinstance(column.type, sa.Text):
-        return np.fromiter(_TEXTS.validate_json(b"[%b]" % text), object)
+        # Most groups have the same texts, such as the names of the questions.
+        parsed = {array: np.array(_TEXTS.validate_json(array), object) for array in set(arrays)}
+        return np.concatenate([parsed[array] for array in arrays])
+    text = ",".join(array[1:-1] for array in arrays).encode()
     if not text.translate(None, b"-0123456789, "):  # It has no NULL.
         return np.fromstring(text, np.int64, text.count(b",") + 1, sep=",")
     cells = json.loads(b"[%b]" % text)
