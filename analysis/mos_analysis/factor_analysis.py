@@ -11,7 +11,7 @@ from .arguments import type_checked
 from .formatting import BLANK, f_statement, interval, number
 from .inference.comparisons import ALPHA, OverallTest
 from .notebook import as_html
-from .phrases import counted, joined, listing, the_controls
+from .phrases import apart_from, counted, joined, listing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -204,7 +204,7 @@ class FactorAnalysis:
             top += " on the linked scale" if self.is_linked else " in the direct comparisons"
         if not levels:
             return ""
-        apart = f"Apart from {the_controls(self.controls)}, " if self.controls else ""
+        apart = apart_from(self.controls)
         if len(levels) == 1 and len(self.best) == len(self.levels):
             return f"{apart}{next(iter(levels))} {top} at every level of {self.factor}."
         (first, own), *others = levels.items()

@@ -25,3 +25,11 @@ def the_controls(names: Collection[str]) -> str:
     return (
         f"the control {listing(names)}" if len(names) == 1 else f"the controls ({listing(names)})"
     )
+
+
+def apart_from(controls: Collection[str], *, capital: bool = True) -> str:
+    """Open a claim that leaves out the controls, as in "Apart from the control noisy, ".
+
+    Without controls, the opening is empty.
+    """
+    return f"{'Apart' if capital else 'apart'} from {the_controls(controls)}, " if controls else ""

@@ -8,7 +8,7 @@ import pandas as pd
 from mos_analysis.formatting import BLANK, interval, number, p_value
 from mos_analysis.inference.comparisons import ALPHA
 from mos_analysis.outcomes.sentences import family_sentence
-from mos_analysis.phrases import counted, the_controls
+from mos_analysis.phrases import apart_from, counted
 from mos_analysis.score_analysis import WORST_FILES, ScoreAnalysis, heading
 from mos_app.io.tables.formats import Display
 
@@ -178,9 +178,7 @@ def _caption(*sentences: str) -> str:
 
 
 def _bold_sentence(analysis: ScoreAnalysis) -> str:
-    best = "The best"
-    if analysis.controls:
-        best = f"Apart from {the_controls(analysis.controls)}, the best"
+    best = f"{apart_from(analysis.controls)}the best" if analysis.controls else "The best"
     if all(map(analysis.has_winner, analysis.metrics)):
         return f"{best} is in bold."
     return f"{best} is in bold, where the metric can name one."

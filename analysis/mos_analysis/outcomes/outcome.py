@@ -11,7 +11,7 @@ import pandas as pd
 from mos_analysis.errors import AnalysisError
 from mos_analysis.formatting import BLANK, number
 from mos_analysis.inference.comparisons import ALPHA
-from mos_analysis.phrases import counted, joined, listing, the_controls
+from mos_analysis.phrases import apart_from, counted, joined, listing
 from mos_analysis.scales import Scale
 from mos_analysis.shared_sentences import SENTENCE
 from mos_analysis.system_statistics import SystemStatistics
@@ -549,8 +549,7 @@ class Outcome(MeanStatistics):
             leader = self._leader_among(ranked, statistics, ranking)
             controls = [name for name in statistics.ranked["system"] if name in statistics.controls]
             # A control may have the best mean, and the leader was not tested against it.
-            is_partial = controls and len(ranked) > 1
-            return f"Apart from {the_controls(controls)}, {leader}" if is_partial else leader
+            return apart_from(controls) + leader if len(ranked) > 1 else leader
         sets = [own for _, own in ranked.groupby(LINKED_SET)]
         leaders = [
             f"Among {listing(own['system'])}: {self._leader_among(own, statistics, ranking)}"
