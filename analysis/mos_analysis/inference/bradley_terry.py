@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
 
 from mos_analysis.labels import label_codes, sorted_codes
@@ -33,6 +32,8 @@ class BradleyTerry:
 
 def bradley_terry(votes: pd.DataFrame) -> BradleyTerry | None:
     """Fit the scores to a table of votes. Return None unless the votes link all systems."""
+    from scipy.sparse.csgraph import connected_components  # slow to import
+
     codes, names = sorted_codes(pd.concat([votes["system"], votes["versus"]]))
     count, (first, second) = len(names), codes.reshape(2, -1)
     met = np.bincount(first * count + second, minlength=count**2).reshape(count, -1).astype(float)

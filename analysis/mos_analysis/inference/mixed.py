@@ -13,7 +13,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import linalg, sparse
+import scipy  # It loads scipy.linalg and scipy.optimize on first use, which few reports come to.
+from scipy import sparse
 from scipy.special import fdtrc
 
 from mos_analysis.errors import AnalysisError
@@ -117,8 +118,8 @@ def _integrated(products: np.ndarray, deviations: np.ndarray) -> tuple[np.ndarra
     """
     count = len(deviations)
     scaled = deviations[:, None] * products[:count]
-    factor = linalg.cholesky(scaled[:, :count] * deviations + np.eye(count), lower=True)
-    explained = linalg.solve_triangular(factor, scaled, lower=True, check_finite=False)
+    factor = scipy.linalg.cholesky(scaled[:, :count] * deviations + np.eye(count), lower=True)
+    explained = scipy.linalg.solve_triangular(factor, scaled, lower=True, check_finite=False)
     return products - explained.T @ explained, 2 * float(np.log(np.diag(factor)).sum())
 
 
@@ -129,13 +130,11 @@ def mixed_model(
 
     `controls` are in the fit and the means, and not in the tests.
     """
-    from scipy import optimize  # slow to import
-
     tested = np.flatnonzero([name not in controls for name in ratings.systems])
     if len(tested) < 2:
         raise AnalysisError("The mixed model needs at least two systems beside the controls.")
     likelihood = _checked_likelihood(ratings)
-    best = optimize.minimize(
+    best = scipy.optimize.minimize(
         lambda ratios: likelihood.criterion(likelihood.solve(np.sqrt(ratios))),
         np.full(4, 0.25),
         method="L-BFGS-B",
