@@ -1,4 +1,4 @@
-"""Turns figures into files, in one style and on every core."""
+"""Turns figures into files, in one style, and on several cores if they are many."""
 
 import io
 import multiprocessing
@@ -15,6 +15,7 @@ from importlib import import_module
 from typing import Any
 
 import matplotlib
+from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
@@ -23,13 +24,14 @@ STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "text.parse_math": False,  # a $ in a system's name is a $
+    "text.hinting": "no_hinting",  # It is slow, and letters of this many pixels do not need it.
     "svg.fonttype": "none",
     "pdf.fonttype": 42,
 }
-WIDTH_IN, ROW_IN = 6.5, 0.24
+WIDTH_IN, ROW_IN, DPI = 6.5, 0.24, 200
 FORMATS: dict[str, dict[str, Any]] = {"png": {"pil_kwargs": {"compress_level": 3}}, "pdf": {}}
-# The cost of a fork grows with the memory in use, until it takes half as long as the figures do.
-MOST_RATINGS_TO_FORK = 500_000
+# With fewer figures, workers cost more CPU time to start than they save in waiting.
+FEWEST_FIGURES_TO_FORK = 5
 
 
 @dataclass(frozen=True)
@@ -60,12 +62,13 @@ def drawing() -> Iterator[None]:
         yield
 
 
-def draw_figures(sketches: Mapping[str, Sketch], stamp: str, ratings: int = 0) -> dict[str, Drawn]:
+def draw_figures(sketches: Mapping[str, Sketch], stamp: str) -> dict[str, Drawn]:
     """Draw figures into files. `stamp` is a warning for each, which may be shown by itself."""
-    workers = min(len(sketches), os.cpu_count() or 1) if ratings <= MOST_RATINGS_TO_FORK else 1
+    workers = min(len(sketches), os.cpu_count() or 1)
     # A new process would take longer to start than to draw, and a fork is safe only on Linux and
     # with no other thread.
-    if workers > 1 and sys.platform == "linux" and threading.active_count() == 1:
+    can_fork = sys.platform == "linux" and threading.active_count() == 1
+    if can_fork and workers > 1 and len(sketches) >= FEWEST_FIGURES_TO_FORK:
         import_module("matplotlib.backends.backend_pdf")  # or else each worker would import it
         # A forked worker inherits its initial arguments, so the ratings are never pickled.
         with ProcessPoolExecutor(
@@ -88,14 +91,25 @@ def _drawn(sketch: Sketch, stamp: str) -> Drawn:
         figure = sketch.draw()
         if title := f"{stamp} {sketch.title}".strip():
             figure.suptitle(title, fontsize=9, fontweight="bold")
-        # Laid out once. With any engine still set, each format would be drawn twice.
-        FigureCanvasAgg(figure)
-        if engine := figure.get_layout_engine():
-            engine.execute(figure)
-        figure.set_layout_engine(None)
+        _lay_out(figure)
         formats = {}
         for kind, options in FORMATS.items():
             buffer = io.BytesIO()
-            figure.savefig(buffer, format=kind, dpi=200, **options)
+            figure.savefig(buffer, format=kind, dpi=DPI, **options)
             formats[kind] = buffer.getvalue()
+    # Reports pause the garbage collector, so the figure stays. A new canvas frees its pixels.
+    FigureCanvasAgg(figure)
     return Drawn(sketch.description, formats)
+
+
+def _lay_out(figure: Figure) -> None:
+    """Fix the positions of a figure's parts, so that saving it need not find them again."""
+    for axis in figure.findobj(Axis):
+        if not axis.get_label_text():
+            # Or else each pass would measure all tick labels, to keep this empty one clear of them.
+            axis.set_label_coords(0.5, 0.5)
+    figure.set_dpi(DPI)  # The PNG can then reuse this canvas and the sizes of its texts.
+    FigureCanvasAgg(figure)
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    figure.set_layout_engine(None)  # With any engine still set, each format would be drawn twice.

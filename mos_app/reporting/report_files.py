@@ -93,10 +93,6 @@ def data_files(
 ) -> Files:
     """Return the CSV, xlsx, JSON and figure files, which every kind of report has."""
     summaries = {name: table for name, table in tables.items() if name not in ONLY_AS_CSV}
-    records = {
-        name: table.astype(object).where(table.notna(), None).to_dict("records")
-        for name, table in summaries.items()
-    }
     return {
         **{f"{name}.csv": to_csv(table) for name, table in tables.items()},
         **{
@@ -105,9 +101,17 @@ def data_files(
             for kind, content in figure.formats.items()
         },
         "tables.xlsx": to_xlsx(summaries),
-        # The json module indents in Python, which is ten times slower.
-        "results.json": TypeAdapter(dict).dump_json({**summary, "tables": records}, indent=1),
+        "results.json": _to_json(summary, summaries),
     }
+
+
+def _to_json(summary: Mapping[str, object], tables: Mapping[str, pd.DataFrame]) -> bytes:
+    records = {
+        name: table.astype(object).where(table.notna(), None).to_dict("records")
+        for name, table in tables.items()
+    }
+    # The json module indents in Python, which is ten times slower.
+    return TypeAdapter(dict).dump_json({**summary, "tables": records}, indent=1)
 
 
 def report_outputs(out: Path, simulated: bool) -> Outputs:
@@ -145,7 +149,7 @@ def _figures(results: Results) -> tuple[dict[str, Drawn], dict[str, dict[str, Dr
         sketches["objective-by-snr"] = by_snr
     further = supplement_sketches(results.supplements)
     sketches |= further
-    figures = draw_figures(sketches, " ".join(results.ratings.labels), len(results.ratings))
+    figures = draw_figures(sketches, " ".join(results.ratings.labels))
     by_question: dict[str, dict[str, Drawn]] = {each.question: {} for each in results.analyses}
     for name in (name for name in figures if name in kinds and name not in further):
         question, kind = kinds[name]
