@@ -84,7 +84,8 @@ def _bias_and_inconsistency(
         if np.abs(latest - quality).max() < 1e-7:
             break
         # Nesterov's momentum saves most of the rounds. It starts again whenever it has overshot.
-        run = run + 1 if (latest - quality) @ (latest - earlier) > 0 else 0
+        # With `@` for this product, BLAS would keep its threads spinning through all the rounds.
+        run = run + 1 if ((latest - quality) * (latest - earlier)).sum() > 0 else 0
         quality = latest + run / (run + 3) * (latest - earlier)
     else:
         return None
