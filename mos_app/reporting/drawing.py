@@ -30,8 +30,8 @@ STYLE: dict[Any, Any] = {
 }
 WIDTH_IN, ROW_IN, DPI = 6.5, 0.24, 200
 FORMATS: dict[str, dict[str, Any]] = {"png": {"pil_kwargs": {"compress_level": 3}}, "pdf": {}}
-# With fewer figures, workers cost more CPU time to start than they save in waiting.
-FEWEST_FIGURES_TO_FORK = 5
+# Workers cost more than they save if they have few figures to share, or much memory to inherit.
+FEWEST_FIGURES_TO_FORK, MOST_RATINGS_TO_FORK = 4, 500_000
 
 
 @dataclass(frozen=True)
@@ -62,13 +62,13 @@ def drawing() -> Iterator[None]:
         yield
 
 
-def draw_figures(sketches: Mapping[str, Sketch], stamp: str) -> dict[str, Drawn]:
+def draw_figures(sketches: Mapping[str, Sketch], stamp: str, ratings: int = 0) -> dict[str, Drawn]:
     """Draw figures into files. `stamp` is a warning for each, which may be shown by itself."""
-    workers = min(len(sketches), os.cpu_count() or 1)
+    is_worth_forking = len(sketches) >= FEWEST_FIGURES_TO_FORK and ratings <= MOST_RATINGS_TO_FORK
+    workers = min(len(sketches), os.cpu_count() or 1) if is_worth_forking else 1
     # A new process would take longer to start than to draw, and a fork is safe only on Linux and
     # with no other thread.
-    can_fork = sys.platform == "linux" and threading.active_count() == 1
-    if can_fork and workers > 1 and len(sketches) >= FEWEST_FIGURES_TO_FORK:
+    if workers > 1 and sys.platform == "linux" and threading.active_count() == 1:
         import_module("matplotlib.backends.backend_pdf")  # or else each worker would import it
         # A forked worker inherits its initial arguments, so the ratings are never pickled.
         with ProcessPoolExecutor(

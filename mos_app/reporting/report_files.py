@@ -149,7 +149,7 @@ def _figures(results: Results) -> tuple[dict[str, Drawn], dict[str, dict[str, Dr
         sketches["objective-by-snr"] = by_snr
     further = supplement_sketches(results.supplements)
     sketches |= further
-    figures = draw_figures(sketches, " ".join(results.ratings.labels))
+    figures = draw_figures(sketches, " ".join(results.ratings.labels), len(results.ratings))
     by_question: dict[str, dict[str, Drawn]] = {each.question: {} for each in results.analyses}
     for name in (name for name in figures if name in kinds and name not in further):
         question, kind = kinds[name]
