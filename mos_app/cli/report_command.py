@@ -134,6 +134,8 @@ def report(
     """Analyse a study, a file of ratings or of objective scores, or several together."""
     if background and hasattr(os, "nice"):
         os.nice(19)
+    # OpenBLAS reads this when NumPy loads. Its idle threads then spin for only 2**20 clock cycles.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     # Nearly all that a report allocates lives to its end, so looking for garbage is wasted.
     click.get_current_context().with_resource(without_garbage_collection())
     rules = [rule.strip() for text in screen for rule in text.split(",")] or None
