@@ -1,6 +1,7 @@
 """Turns figures into files, in one style, and on several cores if they are many."""
 
 import io
+import logging
 import multiprocessing
 import os
 import sys
@@ -18,6 +19,7 @@ import matplotlib
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 
 STYLE: dict[Any, Any] = {
     "font.size": 9,
@@ -28,6 +30,19 @@ STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "pdf.fonttype": 42,
 }
+# Matplotlib's own font has no Chinese, Japanese or Korean. These come with Windows, macOS or Linux,
+# and have the TrueType outlines that it can put into a PDF.
+FALLBACK_FONTS = (
+    *("Microsoft YaHei", "Yu Gothic", "Malgun Gothic", "Arial Unicode MS"),
+    *("WenQuanYi Micro Hei", "Droid Sans Fallback", "NanumGothic"),
+)
+# Some of them have no bold, of which matplotlib would warn even where they draw no letter.
+logging.getLogger("matplotlib.font_manager").addFilter(
+    lambda record: (
+        "font weight" not in record.getMessage()
+        or not any(name in record.getMessage() for name in FALLBACK_FONTS)
+    )
+)
 WIDTH_IN, ROW_IN, DPI = 6.5, 0.24, 200
 FORMATS: dict[str, dict[str, Any]] = {"png": {"pil_kwargs": {"compress_level": 3}}, "pdf": {}}
 # Workers cost more than they save if they have few figures to share, or much memory to inherit.
@@ -57,7 +72,9 @@ _inherited: dict[str, Sketch] = {}  # filled only in a worker process
 @contextmanager
 def drawing() -> Iterator[None]:
     """Apply the style of reports to the figures that are drawn within this context."""
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+    installed = set(fontManager.get_font_names())
+    fonts = [*matplotlib.rcParams["font.family"], *(f for f in FALLBACK_FONTS if f in installed)]
+    with matplotlib.rc_context(STYLE | {"font.family": fonts}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
 

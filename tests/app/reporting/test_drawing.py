@@ -5,10 +5,13 @@ import weakref
 from functools import partial
 
 import pytest
+from fontTools.fontBuilder import FontBuilder
+from fontTools.pens.ttGlyphPen import TTGlyphPen
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 from matplotlib.image import imread
 
-from mos_app.reporting.drawing import FEWEST_FIGURES_TO_FORK, Sketch, draw_figures
+from mos_app.reporting.drawing import FALLBACK_FONTS, FEWEST_FIGURES_TO_FORK, Sketch, draw_figures
 
 
 def labelled(name):
@@ -38,3 +41,34 @@ def test_a_saved_figure_keeps_no_pixels():
     figure.canvas.mpl_connect("draw_event", lambda e: renderers.append(weakref.ref(e.renderer)))
     draw_figures({"one": Sketch(lambda: figure, "")}, "")
     assert renderers[0]() is None
+
+
+def write_font(path, family, character):
+    """Write a font whose only character is a filled square."""
+    pen, font = TTGlyphPen(None), FontBuilder(1000)
+    pen.moveTo((0, 0))
+    for corner in ((0, 1000), (1000, 1000), (1000, 0)):
+        pen.lineTo(corner)
+    pen.closePath()
+    font.setupGlyphOrder([".notdef", "square"])
+    font.setupCharacterMap({ord(character): "square"})
+    font.setupGlyf({".notdef": TTGlyphPen(None).glyph(), "square": pen.glyph()})
+    font.setupHorizontalMetrics(dict.fromkeys([".notdef", "square"], (1000, 0)))
+    font.setupHorizontalHeader(ascent=1000, descent=0)
+    font.setupNameTable({"familyName": family, "styleName": "Regular", "psName": "Squares"})
+    font.setupOS2()
+    font.setupPost()
+    font.save(path)
+
+
+def test_a_japanese_name_is_drawn_with_an_installed_font_that_has_it(tmp_path, monkeypatch, caplog):
+    others = [each for each in fontManager.ttflist if each.name not in FALLBACK_FONTS]
+    monkeypatch.setattr(fontManager, "ttflist", others)
+    write_font(tmp_path / "squares.ttf", FALLBACK_FONTS[0], "音")
+    fontManager.addfont(tmp_path / "squares.ttf")
+    japanese, latin = (
+        draw_figures({"one": Sketch(partial(labelled, name), "")}, "Bold")["one"].formats["pdf"]
+        for name in ("音 2", "ours")
+    )
+    assert b"Squares" in japanese and b"Squares" not in latin
+    assert "findfont" not in caplog.text
