@@ -75,10 +75,16 @@ def panel_caption(statistics: SystemStatistics) -> str:
 
 
 def link_methods(questions: Sequence[SystemStatistics]) -> list[str]:
-    """Describe the linking for the methods paragraph, if there was any."""
-    if not (links := [each.link for each in questions if each.link and each.is_linked]):
-        return []
+    """Describe the linking for the methods paragraph, and any sets that it could not join."""
     overall = questions[-1]
+    apart = (
+        "Sets of systems that no shared system linked were neither compared nor ranked with each "
+        f"other ({_members(overall, LINKED_SET, 'set')})."
+        if LINKED_SET in overall.systems
+        else ""
+    )
+    if not (links := [each.link for each in questions if each.link and each.is_linked]):
+        return [apart] if apart else []
     over = f" and {overall.unit_name}s" if overall.ratings["item"].any() else ""
     has_pairs = any((each.pairs["method"] == LINKED).any() for each in questions)
     how = "a least-squares fit of one effect for each system and one shift for each group"
@@ -101,6 +107,7 @@ def link_methods(questions: Sequence[SystemStatistics]) -> list[str]:
         if any(link.test for link in links)
         else "",
         _untested(links[-1]),
+        apart,
     ]
 
 

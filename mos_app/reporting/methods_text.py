@@ -1,6 +1,5 @@
 """A methods paragraph with the study's real design, counts, exclusions and versions."""
 
-from collections import Counter
 from collections.abc import Collection
 from importlib.metadata import version
 
@@ -32,6 +31,7 @@ from .history import amendment_sentences, left_out_sentences
 from .objective_part import scores_statement
 from .rating_tables import labels_of, untested_controls
 from .session_text import CHECKS, session_sentences
+from .shared_listeners import shared_listener_sentences
 from .stopping_text import section_stopping, stopping_method
 
 ORDERS = {
@@ -71,7 +71,8 @@ def own_sentences(results: Results) -> list[str]:
     loaded = results.ratings
     parts = [_sample(results), *left_out_sentences(loaded)]
     if loaded.parts:
-        parts += [f"The ratings are pooled from {len(loaded.parts)} tests.", _in_several(loaded)]
+        parts.append(f"The ratings are pooled from {len(loaded.parts)} tests.")
+        parts += shared_listener_sentences(loaded)
     for test in loaded.parts or [loaded]:
         if loaded.parts:
             parts.append(
@@ -107,19 +108,6 @@ def design_sentences(loaded: LoadedRatings) -> str:
     if loaded.session:
         parts += [f"That describes the section {loaded.section}.", *study_sentences(loaded)]
     return " ".join(filter(None, parts))
-
-
-def _in_several(loaded: LoadedRatings) -> str:
-    """Say why the pooled tests' numbers of listeners add up to more than the whole has."""
-    tests_taken = Counter(
-        part.pooled_name(who) for part in loaded.parts for who in distinct(part.counted["listener"])
-    )
-    if not (people := sum(count > 1 for count in tests_taken.values())):
-        return ""
-    return (
-        f"{counted(people, 'listener')} took more than one of them, and "
-        f"{'is' if people == 1 else 'are'} counted once."
-    )
 
 
 def _sample(results: Results) -> str:

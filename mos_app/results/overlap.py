@@ -15,10 +15,14 @@ from mos_analysis.phrases import counted
 from mos_app.errors import UserError
 from mos_app.store.identities import among_the_withdrawn
 
+from .connected import connected
 from .loaded_ratings import BY_EXPERIMENTER, REPEATED_SESSION, LoadedRatings
 
 # Two lists of ratings are the same if they agree in these columns.
 COMPARED = ["item", "system", "score"]
+IN_ANY_INPUT = (
+    -1
+)  # stands for an input's number beside a name that holds in all, as a panel id does
 
 Sessions = set[tuple[str, str]]  # of one input, each by its study's label and its listener
 
@@ -60,6 +64,7 @@ def with_each_listener_once(parts: list[LoadedRatings]) -> list[LoadedRatings]:
 
     kept: dict[object, list[_Session]] = defaultdict(list)
     repeated: dict[int, Sessions] = defaultdict(set)
+    twins: list[tuple[_Session, _Session]] = []
     verdicts = [dict(part.exclusions) for part in parts]
     for session in sorted(sessions, key=rank, reverse=True):
         if session.key in withdrawn[session.input_number]:
@@ -71,13 +76,14 @@ def with_each_listener_once(parts: list[LoadedRatings]) -> list[LoadedRatings]:
                 kept[key].append(session)
             continue
         repeated[session.input_number].add(session.key)
+        twins.append((session, fullest))
         # An export may be older than the experimenter's decision or a merge, which the study knows.
         own = parts[session.input_number].exclusions.get(session.listener)
         if own in (BY_EXPERIMENTER, REPEATED_SESSION) and parts[session.input_number].design:
             verdicts[fullest.input_number][fullest.listener] = own
     remaining = [
         _without(replace(part, exclusions=verdicts[number]), repeated[number], withdrawn[number])
-        for number, part in enumerate(parts)
+        for number, part in enumerate(_with_known_persons(parts, twins))
     ]
     for study in (part for part in parts if part.superseded):
         for export, rest in zip(parts, remaining, strict=True):
@@ -108,6 +114,29 @@ def with_shared_names(parts: list[LoadedRatings]) -> list[LoadedRatings]:
         for number, listener in own:
             names[number][listener] = name
     return [replace(part, shared_names=names[number]) for number, part in enumerate(parts)]
+
+
+def _with_known_persons(
+    parts: list[LoadedRatings], twins: list[tuple[_Session, _Session]]
+) -> list[LoadedRatings]:
+    """Keep what an earlier pooling knew of a person, when one of their sessions is left out.
+
+    `twins` pairs each session that is left out with its copy that counts. The copy is of the same
+    person as the other sessions under that joined name.
+    """
+    links = [
+        ((one.input_number, one.listener), (other.input_number, other.listener))
+        for one, other in twins
+        if ALSO_NAMED in one.listener or ALSO_NAMED in other.listener
+    ]
+    if not links:
+        return parts
+    for number, part in enumerate(parts):
+        links += [((number, who), (IN_ANY_INPUT, person)) for who, person in part.persons.items()]
+    persons: dict[int, dict[str, str]] = defaultdict(dict)
+    for (number, who), group in connected(links).items():
+        persons[number][who] = f"person {group}"
+    return [replace(part, persons=persons[number]) for number, part in enumerate(parts)]
 
 
 def _sessions(number: int, part: LoadedRatings) -> Iterator[_Session]:

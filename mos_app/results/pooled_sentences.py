@@ -10,6 +10,7 @@ from mos_analysis.shared_sentences import grouped_by_sentence
 from mos_app.sources.same_recording import RecordingIndex
 from mos_app.sources.sentences import spoken_words, stated_sentences
 
+from .connected import connected
 from .loaded_ratings import LoadedRatings
 
 
@@ -49,7 +50,7 @@ def pooled_sentences(parts: Sequence[LoadedRatings]) -> tuple[dict[str, str], li
             by_name += [each.name] if set(each.items).isdisjoint(other.items) else []
         namesakes[each.name] += [each] if each.name else []
         links += [(each.items[0], item) for item in same]
-    groups = _connected(links)
+    groups = connected(links)
     names: dict[int, str] = {}
     taken = set()
     for each in sentences:
@@ -63,19 +64,6 @@ def pooled_sentences(parts: Sequence[LoadedRatings]) -> tuple[dict[str, str], li
     )
     numbered = {item: group + 1 for item, group in groups.items()}
     return grouped_by_sentence(list(groups), stated, numbered), [note] if by_name else []
-
-
-def _connected(links: list[tuple[str, str]]) -> dict[str, int]:
-    """Return a number for each item, which is the same for all that these links connect."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    numbers = {
-        item: n for n, item in enumerate(dict.fromkeys(item for pair in links for item in pair))
-    }
-    ends = tuple([numbers[pair[side]] for pair in links] for side in (0, 1))
-    graph = coo_array(([1] * len(links), ends), shape=(len(numbers), len(numbers)))
-    return dict(zip(numbers, connected_components(graph, directed=False)[1].tolist(), strict=True))
 
 
 def _sentences_of(part: LoadedRatings, index: RecordingIndex) -> list[_Sentence]:

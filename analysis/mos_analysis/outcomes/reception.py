@@ -13,6 +13,7 @@ from scipy.special import expit
 
 from mos_analysis.attributes import numeric_level
 from mos_analysis.errors import AnalysisError
+from mos_analysis.export_columns import STUDY
 from mos_analysis.formatting import BLANK, interval, number
 from mos_analysis.inference.estimates import UNBOUNDED, holm, t_table
 from mos_analysis.inference.sequential import Looks, allowing_for
@@ -122,7 +123,9 @@ class ReceptionThreshold(Threshold):
         """Estimate the variances from the listeners of a pilot who have every threshold."""
         items = table[[name for name in ("item", SNR, SENTENCE) if name in table]]
         rows = self.observations(table, items.drop_duplicates("item")).dropna(subset="score")
-        grid = rows.groupby(TRACK)["score"].first().unstack().dropna()
+        # Someone who took several of the pooled studies has a row for each.
+        session = [name for name in ("listener", STUDY) if name in rows]
+        grid = rows.pivot(index=session, columns="system", values="score").dropna()
         if min(grid.shape) < 2:
             raise AnalysisError(
                 "A pilot needs two listeners with a threshold for each of two systems or more."
@@ -136,7 +139,7 @@ class ReceptionThreshold(Threshold):
         pairs = pd.DataFrame(combinations(grid, 2), columns=["system_a", "system_b"])
         heard = _trials(rows)["sentence"].nunique()
         of_sentences = max(0.0, float(_variance_of_sentences(rows, pairs).mean()) * heard / 2)
-        return Variances(within - residual / trials, of_sentences, residual)
+        return Variances(max(0.0, within - ASSUMED.residual / trials), of_sentences, residual)
 
     def detail_tables(self, table: pd.DataFrame) -> dict[str, pd.DataFrame]:
         """Add the points of the psychometric curves to the listeners' thresholds."""

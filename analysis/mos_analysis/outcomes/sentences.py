@@ -249,5 +249,11 @@ def shared_sentences(rows: pd.DataFrame, name: str = SENTENCE) -> str:
 
 def near_ends(means: Iterable[pd.DataFrame], scale: Scale) -> list[str]:
     """Say that intervals near an end of the scale were widened, if any of these means is there."""
-    is_used = any(estimates.is_near_an_end(each, scale).any() for each in means)
+    tables = list(means)
+    tables += [
+        each.filter(like="linked_").rename(columns=lambda name: name.removeprefix("linked_"))
+        for each in tables
+        if "linked_mean" in each
+    ]
+    is_used = any(estimates.is_near_an_end(each, scale).any() for each in tables)
     return [NEAR_ENDS] if is_used else []

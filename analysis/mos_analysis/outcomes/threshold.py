@@ -193,6 +193,8 @@ class Threshold(Outcome):
         systems = list(dict.fromkeys([*statistics.ranked["system"], *cells]))
         table = cells[systems].fillna(BLANK).reset_index(names="Listener", allow_duplicates=True)
         caption = f"{self.heading} of each listener. Words stand for a track that is left out."
+        if STUDY in tracks:
+            caption += " Several values in a cell are from several studies: see thresholds.csv."
         return [DetailSection("Each listener's thresholds", table=table, caption=caption)]
 
     def inference_sentences(self, questions: Sequence[SystemStatistics]) -> list[str]:

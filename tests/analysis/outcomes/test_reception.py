@@ -117,3 +117,15 @@ def test_the_same_sessions_in_a_second_study_make_no_interval_narrower():
         expected, found = (getattr(each, name)[columns] for each in (once, twice))
         pd.testing.assert_frame_equal(found, expected)
     assert list(twice.details["thresholds"]["trials"]) == [20] * 48
+
+
+def test_a_pilot_uses_each_session_of_a_person_who_took_two_studies():
+    sessions = []
+    for seed, name in enumerate("ab"):
+        table, items, _ = study(6, 60, 5, 0, Random(seed))
+        sessions.append(table.merge(items).assign(study=name))
+    joined = pd.concat(sessions)
+    apart = joined.assign(listener=joined["study"] + joined["listener"])
+    found, expected = map(OUTCOME.pilot_variances, (joined, apart))
+    assert found.residual == pytest.approx(expected.residual)
+    assert found.listener_system == pytest.approx(expected.listener_system)

@@ -283,7 +283,8 @@ def test_one_person_in_two_studies_is_one_listener_with_a_threshold_from_each(tm
         folders.append(running.folder)
     report = mos_app.report(folders, tmp_path / "out", objective=False)
     assert report.methods.startswith("3 listeners gave")
-    assert "1 listener took more than one of them, and is counted once" in report.methods
+    said = "1 person took more than one of them. Each is counted once. Of these, 1 heard some"
+    assert said in report.methods
     tracks = pd.read_csv(tmp_path / "out/thresholds.csv")
     own = tracks[tracks["listener"].str.contains(" = ")].set_index("study")
     labels = [mos_app.Study.open(each).ratings()["study"].iloc[0] for each in folders]

@@ -91,6 +91,9 @@ def test_one_panel_id_in_two_studies_is_one_listener(run, tmp_path):
         pd.testing.assert_frame_equal(found.overall.pairs[columns], analyse(named).pairs[columns])
     overlapping = results_of([folders[0], tmp_path / "out/ratings.csv"], Options(), False)
     assert len(overlapping.ratings.table) == len(results.ratings.table)
+    assert set(overlapping.overall.pairs["listeners"]) == {7}
+    said = "3 people took more than one of them. Each is counted once, except that 1 excluded"
+    assert said in methods_paragraph(results)
 
 
 def test_copies_of_an_unused_study_are_different_studies(run, tmp_path):
@@ -203,3 +206,18 @@ def test_what_is_left_out_is_said_and_stays_in_the_export(tmp_path):
     assert "no system 'B'" in refused(
         "report", path, "--without-system", "B", "--out", tmp_path / "x"
     )
+
+
+def test_the_methods_say_which_sets_of_systems_were_not_linked(tmp_path):
+    files = [saved(tmp_path / f"{names}.csv", [2, 4], names, 1) for names in ("ab", "cd")]
+    said = methods_paragraph(results_of(files, Options()))
+    assert "neither compared nor ranked with each other (set 1: b, a; set 2: d, c)" in said
+
+
+def test_the_methods_mention_the_log_odds_if_only_a_linked_mean_is_near_an_end(tmp_path):
+    files = [
+        saved(tmp_path / "strict.csv", [2, 3.9], ["anchor", "ours"], 1),
+        saved(tmp_path / "generous.csv", [3.4, 3], ["anchor", "other"], 2),
+    ]
+    assert "log odds" not in methods_paragraph(results_of(files[0], Options()))
+    assert "log odds" in methods_paragraph(results_of(files, Options()))
