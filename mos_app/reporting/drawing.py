@@ -1,6 +1,7 @@
-"""Turns figures into files, in one style and on every core."""
+"""Turns figures into files, in one style, and on several cores if they are many."""
 
 import io
+import logging
 import multiprocessing
 import os
 import sys
@@ -15,21 +16,37 @@ from importlib import import_module
 from typing import Any
 
 import matplotlib
+from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 
 STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "text.parse_math": False,  # a $ in a system's name is a $
+    "text.hinting": "no_hinting",  # It is slow, and letters of this many pixels do not need it.
     "svg.fonttype": "none",
     "pdf.fonttype": 42,
 }
-WIDTH_IN, ROW_IN = 6.5, 0.24
+# Matplotlib's own font has no Chinese, Japanese or Korean. These come with Windows, macOS or Linux,
+# and have the TrueType outlines that it can put into a PDF.
+FALLBACK_FONTS = (
+    *("Microsoft YaHei", "Yu Gothic", "Malgun Gothic", "Arial Unicode MS"),
+    *("WenQuanYi Micro Hei", "Droid Sans Fallback", "NanumGothic"),
+)
+# Some of them have no bold, of which matplotlib would warn even where they draw no letter.
+logging.getLogger("matplotlib.font_manager").addFilter(
+    lambda record: (
+        "font weight" not in record.getMessage()
+        or not any(name in record.getMessage() for name in FALLBACK_FONTS)
+    )
+)
+WIDTH_IN, ROW_IN, DPI = 6.5, 0.24, 200
 FORMATS: dict[str, dict[str, Any]] = {"png": {"pil_kwargs": {"compress_level": 3}}, "pdf": {}}
-# The cost of a fork grows with the memory in use, until it takes half as long as the figures do.
-MOST_RATINGS_TO_FORK = 500_000
+# Workers cost more than they save if they have few figures to share, or much memory to inherit.
+FEWEST_FIGURES_TO_FORK, MOST_RATINGS_TO_FORK = 4, 500_000
 
 
 @dataclass(frozen=True)
@@ -55,14 +72,17 @@ _inherited: dict[str, Sketch] = {}  # filled only in a worker process
 @contextmanager
 def drawing() -> Iterator[None]:
     """Apply the style of reports to the figures that are drawn within this context."""
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+    installed = set(fontManager.get_font_names())
+    fonts = [*matplotlib.rcParams["font.family"], *(f for f in FALLBACK_FONTS if f in installed)]
+    with matplotlib.rc_context(STYLE | {"font.family": fonts}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
 
 
 def draw_figures(sketches: Mapping[str, Sketch], stamp: str, ratings: int = 0) -> dict[str, Drawn]:
     """Draw figures into files. `stamp` is a warning for each, which may be shown by itself."""
-    workers = min(len(sketches), os.cpu_count() or 1) if ratings <= MOST_RATINGS_TO_FORK else 1
+    is_worth_forking = len(sketches) >= FEWEST_FIGURES_TO_FORK and ratings <= MOST_RATINGS_TO_FORK
+    workers = min(len(sketches), os.cpu_count() or 1) if is_worth_forking else 1
     # A new process would take longer to start than to draw, and a fork is safe only on Linux and
     # with no other thread.
     if workers > 1 and sys.platform == "linux" and threading.active_count() == 1:
@@ -88,14 +108,25 @@ def _drawn(sketch: Sketch, stamp: str) -> Drawn:
         figure = sketch.draw()
         if title := f"{stamp} {sketch.title}".strip():
             figure.suptitle(title, fontsize=9, fontweight="bold")
-        # Laid out once. With any engine still set, each format would be drawn twice.
-        FigureCanvasAgg(figure)
-        if engine := figure.get_layout_engine():
-            engine.execute(figure)
-        figure.set_layout_engine(None)
+        _lay_out(figure)
         formats = {}
         for kind, options in FORMATS.items():
             buffer = io.BytesIO()
-            figure.savefig(buffer, format=kind, dpi=200, **options)
+            figure.savefig(buffer, format=kind, dpi=DPI, **options)
             formats[kind] = buffer.getvalue()
+    # Reports pause the garbage collector, so the figure stays. A new canvas frees its pixels.
+    FigureCanvasAgg(figure)
     return Drawn(sketch.description, formats)
+
+
+def _lay_out(figure: Figure) -> None:
+    """Fix the positions of a figure's parts, so that saving it need not find them again."""
+    for axis in figure.findobj(Axis):
+        if not axis.get_label_text():
+            # Or else each pass would measure all tick labels, to keep this empty one clear of them.
+            axis.set_label_coords(0.5, 0.5)
+    figure.set_dpi(DPI)  # The PNG can then reuse this canvas and the sizes of its texts.
+    FigureCanvasAgg(figure)
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    figure.set_layout_engine(None)  # With any engine still set, each format would be drawn twice.
