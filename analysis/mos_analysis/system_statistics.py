@@ -11,7 +11,7 @@ from .inference.comparisons import OverallTest
 from .labels import distinct, label_codes
 from .linking import LinkSummary
 from .shared_sentences import SENTENCE, unit_of
-from .systems_table import LINKED_COLUMNS, LINKED_SET
+from .systems_table import LINKED_SET, with_linked_as_plain
 
 # With more systems than this, or more letters for one system, ranks are easier to read.
 MOST_LETTERED_SYSTEMS, MOST_LETTERS = 12, 4
@@ -126,9 +126,7 @@ class SystemStatistics:
         -------
         pandas.DataFrame
         """
-        if "linked_mean" not in table:
-            return table
-        return table.assign(**{plain: table[linked] for plain, linked in LINKED_COLUMNS.items()})
+        return with_linked_as_plain(table)
 
     def labelled(self, heading: str) -> str:
         """Return the heading of the means that `shown` gives, such as "MOS, linked".

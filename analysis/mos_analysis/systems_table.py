@@ -61,6 +61,13 @@ def with_sets_of_pairs(
     return systems.assign(**{LINKED_SET: sets + 1})
 
 
+def with_linked_as_plain(table: pd.DataFrame) -> pd.DataFrame:
+    """Put any linked means and their intervals into the columns of the plain ones."""
+    if "linked_mean" not in table:
+        return table
+    return table.assign(**{plain: table[linked] for plain, linked in LINKED_COLUMNS.items()})
+
+
 def ordering(systems: pd.DataFrame) -> pd.Series:
     """Return the values by which the systems are ordered: the best comparable ones there are."""
     return systems[next(name for name in ("linked_mean", "standing", "mean") if name in systems)]

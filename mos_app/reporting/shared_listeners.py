@@ -5,6 +5,7 @@ from collections import defaultdict
 from mos_analysis.export_columns import STUDY
 from mos_analysis.labels import distinct
 from mos_analysis.phrases import counted
+from mos_analysis.shared_sentences import unit_of, with_sentences
 from mos_app.results.loaded_ratings import LoadedRatings
 
 
@@ -32,8 +33,7 @@ def _heard_again(loaded: LoadedRatings) -> str:
     """Qualify a test's claim that nobody heard a sentence twice, which holds only within it."""
     if not any(part.design and part.design.experiment.plays_items_once for part in loaded.parts):
         return ""
-    ratings, sentences = loaded.counted, loaded.sentences
-    sentence = ratings["item"].map(lambda item: sentences.get(item, item))
-    tests = ratings.groupby(["listener", sentence], observed=True)[STUDY].nunique()
+    ratings = with_sentences(loaded.counted, loaded.sentences)
+    tests = ratings.groupby(["listener", unit_of(ratings)], observed=True)[STUDY].nunique()
     count = tests[tests > 1].index.get_level_values("listener").nunique()
     return f"Of these, {count:,} heard some of the same material in several tests." if count else ""

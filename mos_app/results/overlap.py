@@ -20,9 +20,8 @@ from .loaded_ratings import BY_EXPERIMENTER, REPEATED_SESSION, LoadedRatings
 
 # Two lists of ratings are the same if they agree in these columns.
 COMPARED = ["item", "system", "score"]
-IN_ANY_INPUT = (
-    -1
-)  # stands for an input's number beside a name that holds in all, as a panel id does
+# This stands for an input's number beside a name that holds in all inputs, as a panel id does.
+IN_ANY_INPUT = -1
 
 Sessions = set[tuple[str, str]]  # of one input, each by its study's label and its listener
 
@@ -63,7 +62,6 @@ def with_each_listener_once(parts: list[LoadedRatings]) -> list[LoadedRatings]:
         return len(session.ratings), part.design is not None, len(part.table), str(part.source)
 
     kept: dict[object, list[_Session]] = defaultdict(list)
-    repeated: dict[int, Sessions] = defaultdict(set)
     twins: list[tuple[_Session, _Session]] = []
     verdicts = [dict(part.exclusions) for part in parts]
     for session in sorted(sessions, key=rank, reverse=True):
@@ -75,12 +73,12 @@ def with_each_listener_once(parts: list[LoadedRatings]) -> list[LoadedRatings]:
             for key in keys:
                 kept[key].append(session)
             continue
-        repeated[session.input_number].add(session.key)
         twins.append((session, fullest))
         # An export may be older than the experimenter's decision or a merge, which the study knows.
         own = parts[session.input_number].exclusions.get(session.listener)
         if own in (BY_EXPERIMENTER, REPEATED_SESSION) and parts[session.input_number].design:
             verdicts[fullest.input_number][fullest.listener] = own
+    repeated = [{one.key for one, _ in twins if one.input_number == n} for n in range(len(parts))]
     remaining = [
         _without(replace(part, exclusions=verdicts[number]), repeated[number], withdrawn[number])
         for number, part in enumerate(_with_known_persons(parts, twins))

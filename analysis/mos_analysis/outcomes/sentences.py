@@ -12,7 +12,7 @@ from mos_analysis.phrases import counted, joined, listing
 from mos_analysis.scales import Scale
 from mos_analysis.shared_sentences import SENTENCE
 from mos_analysis.system_statistics import SystemStatistics
-from mos_analysis.systems_table import LINKED_SET
+from mos_analysis.systems_table import LINKED_SET, with_linked_as_plain
 
 NEAR_ENDS = (
     "Near an end of the scale, where scores are skewed, a mean's interval was widened on the log "
@@ -249,11 +249,6 @@ def shared_sentences(rows: pd.DataFrame, name: str = SENTENCE) -> str:
 
 def near_ends(means: Iterable[pd.DataFrame], scale: Scale) -> list[str]:
     """Say that intervals near an end of the scale were widened, if any of these means is there."""
-    tables = list(means)
-    tables += [
-        each.filter(like="linked_").rename(columns=lambda name: name.removeprefix("linked_"))
-        for each in tables
-        if "linked_mean" in each
-    ]
+    tables = (each for plain in means for each in (plain, with_linked_as_plain(plain)))
     is_used = any(estimates.is_near_an_end(each, scale).any() for each in tables)
     return [NEAR_ENDS] if is_used else []

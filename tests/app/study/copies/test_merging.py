@@ -206,7 +206,7 @@ def test_amendments_that_conflict_are_named_and_change_nothing(two_labs, tmp_pat
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("method", ["acr", pytest.param("mushra", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("method", ["acr", "mushra"])
 def test_amendments_that_fit_together_are_merged_and_can_be_served(two_labs, run, method):
     one, other = two_labs(method=method)
     replace_file(one.folder, "secretbeta", "hiddenitem1", 0.1)
