@@ -17,7 +17,7 @@ from mos_app.store.erasing import read_withdrawn
 from mos_app.study.folder.current_sources import reachable_sources
 from mos_app.study.folder.erasing_files import not_yet_erased
 from mos_app.study.folder.stored_study import StoredStudy
-from mos_app.study.ratings.from_study import study_rules
+from mos_app.study.ratings.screening import study_rules
 from mos_app.study.session.enrolment import Enrolment
 from mos_app.study.study import Study
 

@@ -9,8 +9,8 @@ from mos_app.errors import UserError
 from mos_app.results.stopping import Stopping
 from mos_app.store.interim_analyses import SETTLED, InterimAnalysis, InterimHistory
 from mos_app.study.folder.stored_study import StoredStudy
-from mos_app.study.ratings.from_study import stopping_rules
 from mos_app.study.ratings.interim_analyses import is_rule_met, next_analysis_at, planned_analyses
+from mos_app.study.ratings.stopping_state import stopping_rules
 
 from .jobs import StudyJobs
 from .report_basis import basis_of

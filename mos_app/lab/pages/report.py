@@ -14,7 +14,7 @@ from mos_app.lab.reports.offer import ReportOffer
 from mos_app.lab.reports.reading import current_reading
 from mos_app.lab.reports.tables import Tables
 from mos_app.store.record import read_state
-from mos_app.study.ratings.from_study import stopping_rules
+from mos_app.study.ratings.stopping_state import stopping_rules
 from mos_app.web.app import HEADERS
 from mos_app.web.experimenter import REPORT_POLICY
 from mos_app.web.site import see

@@ -17,7 +17,8 @@ from mos_app.store.collected import Collected, listener_name, ratings_of_listene
 from mos_app.store.tally import tally_of
 from mos_app.study.folder.stored_study import StoredStudy
 
-from .from_study import collected_of, exclusions, study_rules, study_screening, with_flags_of
+from .from_study import collected_of
+from .screening import exclusions, study_rules, study_screening, with_flags_of
 
 NOT_YET, NOT_FINISHED = "has not finished yet", "did not finish"
 

@@ -9,21 +9,17 @@ import pandas as pd
 from mos_analysis.export_columns import DIGESTS, IDENTITY, LEFT_OUT, LINEUP, STUDY
 from mos_analysis.objective.marks import withheld_in
 from mos_analysis.phrases import joined
-from mos_analysis.screening import CONTROL_RULES, PanelCounts, ScreeningResult, apply_rules
+from mos_analysis.screening import ScreeningResult
 from mos_analysis.shared_sentences import NOT_GIVEN, SENTENCE
 from mos_app.batch.reference_check import STUDY_REMEDY
 from mos_app.design.amendment import decode_amendment_numbers
 from mos_app.design.catalogue import Role
-from mos_app.design.check_trials import gold_slip_rate
 from mos_app.design.design import Design
 from mos_app.design.question_wording import wording_of
-from mos_app.design.sections import share_of_listeners, without_stopping_rule
 from mos_app.errors import UserError
 from mos_app.importers.hints import Hints
 from mos_app.importers.item_attributes import read_items
 from mos_app.results.loaded_ratings import (
-    BY_EXPERIMENTER,
-    REPEATED_SESSION,
     UNPROCESSED_NAME,
     LoadedRatings,
     Turnout,
@@ -31,9 +27,8 @@ from mos_app.results.loaded_ratings import (
 )
 from mos_app.results.objective import usable_scores
 from mos_app.results.options import Options
-from mos_app.results.rules import chosen_controls, unapplied_notes
+from mos_app.results.rules import unapplied_notes
 from mos_app.results.sessions import Session
-from mos_app.results.stopping import Stopping
 from mos_app.sources.selection import twins_note
 from mos_app.sources.sentences import is_sentence_column, without_sentence
 from mos_app.store.collected import (
@@ -46,7 +41,6 @@ from mos_app.store.collected import (
 )
 from mos_app.store.decisions import ERASED
 from mos_app.store.identities import first_number
-from mos_app.store.interim_analyses import read_interim_analyses
 from mos_app.store.number_lists import decode_numbers
 from mos_app.study.folder.locations import location_of
 from mos_app.study.folder.objective_scores import objective_scores
@@ -56,12 +50,13 @@ from mos_app.study.folder.system_costs import kept_costs
 from mos_app.study.folder.unapplied_edits import unapplied_settings
 from mos_app.study.folder.unprocessed_audio import compared_with_unprocessed, rated_unprocessed
 
-from .admission import DISMISSALS, admission_sentences
+from .admission import admission_sentences
 from .lineups import lineups_of
+from .screening import exclusions, study_controls, study_screening, unscreened_notes, with_flags_of
 from .spelling import with_accepted_spellings
+from .stopping_state import stopping_of
 
 DIGEST_LENGTH = len("sha256:") + 16
-VARIED_TRIALS = 20  # in fewer, an honest listener may well give one score throughout
 # The settings that shape only the analysis or its labels, so that a report can follow an edit.
 REPORT_SETTINGS = ("title", "synthetic_audio", "screening", "against", "keep_unfinished")
 
@@ -126,7 +121,7 @@ def ratings_of_study(study: StoredStudy, collected: Collected, options: Options)
         table=ratings.replace({"item": twins}) if twins else ratings,
         outcomes=outcomes,
         method=method,
-        controls=_controls(study, options),
+        controls=study_controls(study, options),
         screening=screening,
         exclusions={
             who: why for who, why in exclusions(collected, screening).items() if who in rated
@@ -141,7 +136,7 @@ def ratings_of_study(study: StoredStudy, collected: Collected, options: Options)
                 if name in screening.flagged
             ),
             *unapplied_notes(screening),
-            *_unscreened_notes(study, screening),
+            *unscreened_notes(study, screening),
             *sentences.notes,
             *_edit_notes(study),
             *_copy_notes(study, collected, rated),
@@ -192,30 +187,6 @@ def ratings_of_study(study: StoredStudy, collected: Collected, options: Options)
     )
 
 
-def stopping_of(study: StoredStudy) -> Stopping | None:
-    """Read the state of one section's stopping rule. Returns None if it has no such rule.
-
-    A study stops for all of its sections at once. So they have a rule only if each has a
-    `difference`, apart from the qualifications.
-    """
-    cap = (study.record.serving or study.settings).max_listeners
-    margin, designs = study.design.experiment.difference, study.record.designs
-    if not (cap and margin) or (
-        study.design.section and study.design.experiment.pass_mark is not None
-    ):
-        return None
-    history = read_interim_analyses(study.database)
-    if without_stopping_rule(designs) and not history.taken:
-        return None
-    share = share_of_listeners(designs, number := study.design.section_number)
-    return Stopping(cap, margin, history, None if share == 1 else (number, float(share)))
-
-
-def stopping_rules(study: StoredStudy) -> list[tuple[StoredStudy, Stopping]]:
-    """Return the sections that have a stopping rule, each with its state."""
-    return [(each, found) for each in study.sections if (found := stopping_of(each))]
-
-
 def with_listener_attributes(loaded: LoadedRatings, study: StoredStudy) -> LoadedRatings:
     """Add the answers to closed-choice intake questions, but no text that may name people."""
     closed = [each.name for each in study.design.experiment.intake if each.choices]
@@ -259,64 +230,6 @@ def with_objective_scores(
         scored_here=list(rows[0]) if rows else [],
         notes=[*loaded.notes, *scores.notes],
     )
-
-
-def study_screening(
-    study: StoredStudy,
-    collected: Collected,
-    options: Options,
-    everyone: Mapping[str, PanelCounts] | None = None,
-) -> ScreeningResult:
-    """Apply the screening rules to ratings and checks. `everyone` is as in `apply_rules`."""
-    people = collected.listeners
-    # Of two attempts at the headphone check, the later one counts.
-    checks = collected.checks.replace({"kind": {"headphones_again": "headphones"}})
-    checks = checks.drop_duplicates(["listener", "kind"], keep="last")
-    # A missed sound check is asked again, so its misses are counted with the listener.
-    misses = people.set_index("listener")["volume_misses"]
-    asked = checks["asked"] + checks["listener"].map(misses).where(checks["kind"] == "volume", 0)
-    rules, controls = study_rules(study, options), _controls(study, options)
-    scale = study.design.experiment.scale
-    slip_rate = gold_slip_rate(each.design.experiment for each in study.sections)
-    return apply_rules(
-        collected.ratings, rules, scale, controls, checks.assign(asked=asked), slip_rate, everyone
-    )
-
-
-def with_flags_of(
-    section: StoredStudy, theirs: ScreeningResult, screening: ScreeningResult
-) -> ScreeningResult:
-    """Add the listeners whom another section flags. A listener is in or out of the whole study."""
-    name = section.design.section
-    others = {who: f"in the section {name}, {why}" for who, why in theirs.flagged.items()}
-    return replace(screening, flagged=others | screening.flagged)
-
-
-def study_rules(study: StoredStudy, options: Options) -> Sequence[str]:
-    """Return the screening rules of the options, or of study.toml, or else the usual ones."""
-    chosen = study.settings.screening.rules if options.screen is None else options.screen
-    return _usual_rules(study, _controls(study, options)) if chosen is None else chosen
-
-
-def exclusions(collected: Collected, screening: ScreeningResult) -> dict[str, str]:
-    """Return whom to exclude and why. The experimenter's decisions overrule the screening.
-
-    Nothing overrules a dismissal, since that listener never took the paid part. And only one
-    session of each person counts.
-
-    What the experimenter typed is left out: it may name a person, and these reasons are published.
-    """
-    excluded = dict(screening.flagged)
-    for person in collected.listeners.dropna(subset="decision").itertuples():
-        excluded.pop(person.listener, None)
-        if person.decision == "exclude":
-            excluded[person.listener] = BY_EXPERIMENTER
-    people = collected.listeners
-    is_repeated = people["id"].isin(list(collected.repeated)) & (people["decision"] != "exclude")
-    excluded |= dict.fromkeys(people["listener"][is_repeated], REPEATED_SESSION)
-    for person in people[people["state"] == "dismissed"].itertuples():
-        excluded[person.listener] = DISMISSALS[person.dismissal]
-    return excluded
 
 
 def _across_sections(
@@ -457,45 +370,6 @@ def _amendments(design: Design, raters: pd.DataFrame) -> pd.DataFrame:
         }
         for number, each in enumerate(design.amendments, start=1)
     )
-
-
-def _usual_rules(study: StoredStudy, controls: Mapping[str, str]) -> list[str]:
-    """Return the rules of the study's method, and of the checks that it has on.
-
-    A check that a listener must pass before going on has no rule. Whoever rated has put their
-    sound right, as the page asked.
-    """
-    checks, method = study.design.experiment.checks, study.design.method
-    layout = study.design.layout
-    is_on = {
-        # A listener's checks count together, in whichever sections they were.
-        "trap": any(each.experiment.checks.traps for each in study.record.designs),
-        "gold": any(each.experiment.checks.gold for each in study.record.designs),
-        "variance": checks.gold and method.scores_should_vary and layout.trials >= VARIED_TRIALS,
-        "headphones": checks.headphones and layout.headphone_attempts == 1,
-    }
-    own = [each for each in method.screening_rules(controls) if each not in _unfit_rules(study)]
-    return [*own, *(rule for rule, on in is_on.items() if on)]
-
-
-def _unfit_rules(study: StoredStudy) -> Sequence[str]:
-    """Return the rules that would exclude honest listeners, since no overall question is asked."""
-    return () if study.design.experiment.ends_with_overall else CONTROL_RULES
-
-
-def _unscreened_notes(study: StoredStudy, screening: ScreeningResult) -> list[str]:
-    usual = study.design.method.screening_rules(study.design.controls)
-    off = [rule for rule in usual if rule in _unfit_rules(study) and rule not in screening.applied]
-    if not off:
-        return []
-    return [
-        f"No listener was screened by the rule {joined(off, 'or')}, since no question is known to "
-        "be an overall one. To judge the last question so, give --screen mushra."
-    ]
-
-
-def _controls(study: StoredStudy, options: Options) -> dict[str, str]:
-    return chosen_controls(study.design.controls, study.design.all_systems, options)
 
 
 def _twin_items(study: StoredStudy) -> dict[str, str]:

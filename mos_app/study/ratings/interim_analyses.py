@@ -17,7 +17,8 @@ from mos_app.store.interim_analyses import (
 )
 from mos_app.study.folder.stored_study import StoredStudy
 
-from .from_study import at_one_moment, ratings_of_study, stopping_rules
+from .from_study import at_one_moment, ratings_of_study
+from .stopping_state import stopping_rules
 
 
 def next_analysis_at(cap: int, taken: list[InterimAnalysis]) -> int | None:

@@ -11,8 +11,8 @@ from mos_analysis.inference.sequential import nominal_level
 from mos_app import Study
 from mos_app.results.stopping import Stopping
 from mos_app.store.interim_analyses import InterimAnalysis, InterimHistory, read_interim_analyses
-from mos_app.study.ratings.from_study import stopping_rules
 from mos_app.study.ratings.interim_analyses import is_rule_met
+from mos_app.study.ratings.stopping_state import stopping_rules
 from support.commands import mos, refused
 from support.studies import edit, make_study
 
