@@ -1,32 +1,15 @@
 """Sentences for the methods paragraph on the people who took several of the pooled tests."""
 
-from collections import defaultdict
-
 from mos_analysis.export_columns import STUDY
-from mos_analysis.labels import distinct
-from mos_analysis.phrases import counted
 from mos_analysis.shared_sentences import unit_of, with_sentences
 from mos_app.results.loaded_ratings import LoadedRatings
+from mos_app.results.overlap import shared_people_sentences
 
 
 def shared_listener_sentences(loaded: LoadedRatings) -> list[str]:
     """Say how many people took several tests, how they are counted, and who heard speech again."""
-    names_of: dict[str, list[str]] = defaultdict(list)
-    for part in loaded.parts:
-        for who in distinct(part.counted["listener"]):
-            name = part.pooled_name(who)
-            names_of[part.persons.get(who, name)].append(name)
-    if not (several := [names for names in names_of.values() if len(names) > 1]):
-        return []
-    apart = sum(len(set(names)) - 1 for names in several)
-    how = (
-        f"Each is counted once, except that {counted(apart, 'excluded session')} of theirs "
-        f"{'counts as a further listener' if apart == 1 else 'count as further listeners'}."
-        if apart
-        else "Each is counted once."
-    )
-    who = "1 person" if len(several) == 1 else f"{len(several):,} people"
-    return [f"{who} took more than one of them.", how, _heard_again(loaded)]
+    sentences = shared_people_sentences(loaded.parts, "them")
+    return [*sentences, _heard_again(loaded)] if sentences else []
 
 
 def _heard_again(loaded: LoadedRatings) -> str:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from mos_analysis.export_columns import LINEUP, STUDY, scale_text
 from mos_analysis.outcomes import Outcome
-from mos_analysis.phrases import counted, listing
+from mos_analysis.phrases import listing
 from mos_analysis.screening import ScreeningResult
 from mos_analysis.shared_sentences import NOT_GIVEN, SENTENCE
 from mos_app.design.question_wording import only_respelled
@@ -20,7 +20,7 @@ from mos_app.sources.costs import Cost
 from .anchoring import Renaming, shared_anchor
 from .loaded_ratings import UNPROCESSED_NAME, LoadedRatings, Turnout, named_outcome
 from .objective import usable_scores
-from .overlap import with_each_listener_once, with_shared_names
+from .overlap import shared_people_sentences, with_each_listener_once, with_shared_names
 from .pooled_sentences import pooled_sentences
 from .source_names import short_names
 
@@ -297,13 +297,8 @@ def _notes(parts: list[LoadedRatings]) -> list[str]:
             f"The wording that listeners saw is not in {listing(silent)}. Pooling takes it to be "
             "the same."
         )
-    if sum(part.has_worker_ids for part in parts) > 1:
-        notes.append("A worker who is in several of the files counts as one listener.")
-    if shared := {name for part in parts for name in part.shared_names.values()}:
-        notes.append(
-            f"{counted(len(shared), 'listener')} took part in several of the studies. Each counts "
-            "as one listener."
-        )
+    if shared := shared_people_sentences(parts, "the pooled tests"):
+        notes.append(" ".join(shared))
     designs = [part.design for part in parts if part.design]
     if len({(each.experiment.level, each.level_dbov) for each in designs}) > 1:
         notes.append("The pooled studies played at different levels.")

@@ -72,7 +72,8 @@ def test_one_panel_id_in_two_studies_is_one_listener(run, tmp_path):
     studies[1].study.exclude("L003", "A reason")
     folders = [each.folder for each in studies]
     results = results_of(folders, Options(), objective=False)
-    assert "2 listeners took part in several of the studies" in " ".join(results.ratings.notes)
+    noted = "3 people took more than one of the pooled tests. Each is counted once, except that 1 "
+    assert noted in " ".join(results.ratings.notes)
 
     # The reference is one table that names the people. "17" may be two of them.
     people = {"L001": "ann", "L002": "bob", "L003": "cy"}
