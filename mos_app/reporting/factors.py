@@ -15,6 +15,7 @@ from mos_analysis.factor_analysis import FactorAnalysis
 from mos_analysis.factors import analyse_by
 from mos_analysis.formatting import BLANK, f_statement, interval, number, p_value
 from mos_analysis.inference.comparisons import ALPHA
+from mos_analysis.labels import distinct, mapped
 from mos_analysis.phrases import counted, joined, listing
 from mos_analysis.score_analysis import ScoreAnalysis
 from mos_analysis.shared_sentences import NOT_GIVEN
@@ -22,6 +23,7 @@ from mos_app.io.tables.formats import Display
 from mos_app.results.loaded_ratings import LoadedRatings
 from mos_app.results.objective import ScoreResults
 from mos_app.results.options import Options
+from mos_app.results.pool import titles_of_studies
 from mos_app.results.results import Results
 from mos_app.results.supplement import Plot, Supplement
 
@@ -96,12 +98,16 @@ def _of_metrics(
 
 
 def _with_inputs_named(ratings: LoadedRatings) -> LoadedRatings:
-    """Give each pooled input its own level, where batches of one crowd count as one study."""
-    sizes = [len(part.table) for part in ratings.parts]
-    if sum(sizes) != len(ratings.table) or ratings.table[STUDY].nunique() > 1:
+    """Name each pooled study after its input. If all are one study, each input is a level."""
+    if not ratings.parts:
         return ratings
-    titles = np.repeat([part.title for part in ratings.parts], sizes)
-    return replace(ratings, table=ratings.table.assign(**{STUDY: titles}))
+    studies, sizes = ratings.table[STUDY], [len(part.table) for part in ratings.parts]
+    labels, titles = set(distinct(studies)), titles_of_studies(ratings.parts)
+    if len(labels) == 1 and sum(sizes) == len(studies):  # such as the batches of one crowd
+        studies = pd.Series(np.repeat([part.title for part in ratings.parts], sizes), studies.index)
+    elif labels.isdisjoint(titles.values()):  # Otherwise two studies would become one level.
+        studies = mapped(studies, {label: titles.get(label, label) for label in labels})
+    return replace(ratings, table=ratings.table.assign(**{STUDY: studies}))
 
 
 def _file_name(name: str, taken: set[str]) -> str:

@@ -9,8 +9,9 @@ from pathlib import Path
 import pandas as pd
 
 from mos_analysis.export_columns import LINEUP, STUDY, scale_text
+from mos_analysis.labels import distinct
 from mos_analysis.outcomes import Outcome
-from mos_analysis.phrases import listing
+from mos_analysis.phrases import joined, listing
 from mos_analysis.screening import ScreeningResult
 from mos_analysis.shared_sentences import NOT_GIVEN, SENTENCE
 from mos_app.design.question_wording import only_respelled
@@ -104,6 +105,19 @@ def pooled(inputs: Sequence[LoadedRatings]) -> LoadedRatings:
         question=next((part.question for part in parts if part.question), ""),
         caveats=[f"In {part.title}: {text}" for part in parts for text in part.caveats],
     )
+
+
+def titles_of_studies(parts: Sequence[LoadedRatings]) -> dict[str, str]:
+    """Map the random label of each pooled study to the name of its input, which the user knows.
+
+    A study is left out if it is only in a file that holds other studies too.
+    """
+    titles: dict[str, str] = {}
+    for part in (part for part in parts if STUDY in part.table):
+        label, *others = distinct(part.table[STUDY])
+        if not others and label != part.title:
+            titles.setdefault(label, part.title)
+    return titles
 
 
 def _shared_costs(parts: list[LoadedRatings]) -> dict[str, Cost]:
@@ -297,6 +311,9 @@ def _notes(parts: list[LoadedRatings]) -> list[str]:
             f"The wording that listeners saw is not in {listing(silent)}. Pooling takes it to be "
             "the same."
         )
+    if len(titles := titles_of_studies(parts)) > 1:
+        named = [f"{label} is {title}" for label, title in titles.items()]
+        notes.append(f"In the column {STUDY} of the CSV files, {joined(named)}.")
     if shared := shared_people_sentences(parts, "the pooled tests"):
         notes.append(" ".join(shared))
     designs = [part.design for part in parts if part.design]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import mos_app
 from mos_analysis import analyse
 from mos_analysis.simulation import simulate_ratings
 from mos_app import UserError
@@ -95,6 +96,19 @@ def test_one_panel_id_in_two_studies_is_one_listener(run, tmp_path):
     assert set(overlapping.overall.pairs["listeners"]) == {7}
     said = "3 people took more than one of them. Each is counted once, except that 1 excluded"
     assert said in methods_paragraph(results)
+
+
+@pytest.mark.slow
+def test_pooled_studies_are_named_after_their_inputs(run, tmp_path):
+    berlin, seoul = (rated(run, 4, seed=seed).study.ratings() for seed in (1, 2))
+    paths = [tmp_path / "berlin.csv", tmp_path / "seoul.csv"]
+    berlin.to_csv(paths[0], index=False)
+    seoul.head(len(seoul) * 3 // 4).to_csv(paths[1], index=False)
+    report = mos_app.report(paths, by="study")
+    counts = report.tables()["by-study"].groupby("level")["n"].sum()
+    assert dict(counts) == {"berlin.csv": len(berlin), "seoul.csv": len(seoul) * 3 // 4}
+    key = f"{berlin['study'][0]} is berlin.csv and {seoul['study'][0]} is seoul.csv."
+    assert key in " ".join(report.notes)
 
 
 def test_copies_of_an_unused_study_are_different_studies(run, tmp_path):
