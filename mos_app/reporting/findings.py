@@ -4,6 +4,8 @@ from mos_analysis.analysis import Analysis
 from mos_analysis.outcomes.sentences import shared_sentences
 from mos_analysis.panel_text import panel_findings
 from mos_analysis.phrases import counted, listing
+from mos_app.results.loaded_ratings import LoadedRatings
+from mos_app.results.people import headcount
 from mos_app.results.results import Results
 from mos_app.results.supplement import findings_of
 
@@ -27,7 +29,7 @@ def question_findings(results: Results, analysis: Analysis) -> list[str]:
         *panel_findings(analysis, outcome.decimals, outcome.unit),
         *outcome.further_findings(analysis),
         shared_sentences(analysis.ratings, analysis.sentence_name),
-        _exclusions(analysis),
+        _exclusions(loaded, analysis),
     ]
     if not loaded.simulated:  # Made-up opinions can say nothing against a metric.
         by_metric = results.objective.by_metric if results.objective else {}
@@ -43,15 +45,11 @@ def question_findings(results: Results, analysis: Analysis) -> list[str]:
     return list(filter(None, sentences))
 
 
-def _exclusions(analysis: Analysis) -> str:
+def _exclusions(loaded: LoadedRatings, analysis: Analysis) -> str:
     listeners, changed = analysis.listeners, analysis.changed_by_exclusions
-    count = int((listeners["excluded"] != "").sum())
-    if not count:
+    if not listeners["excluded"].any():
         return ""
-    text = (
-        f"{count:,} of {counted(len(listeners), 'listener')} {'was' if count == 1 else 'were'} "
-        "excluded."
-    )
+    text = f"{headcount(loaded, listeners['listener']).exclusion_clause(of_all=True)}."
     if analysis.pairs["p"].isna().all() and changed.empty:
         return text
     if changed.empty:

@@ -25,6 +25,7 @@ from mos_app.results.loaded_ratings import (
     LoadedRatings,
     Turnout,
 )
+from mos_app.results.people import headcount
 from mos_app.results.results import Results
 
 from .history import amendment_sentences, left_out_sentences
@@ -75,9 +76,8 @@ def own_sentences(results: Results) -> list[str]:
         parts += shared_listener_sentences(loaded)
     for test in loaded.parts or [loaded]:
         if loaded.parts:
-            parts.append(
-                f"{test.title} had {counted(test.counted['listener'].nunique(), 'listener')}."
-            )
+            listeners = counted(test.counted["listener"].nunique(), "listener")
+            parts += [f"{test.title} had {listeners}.", *_turnout(test)]
         parts += _procedure(test.design, test.session_lengths) if test.design else []
         parts += [_spelling(test), *amendment_sentences(test), *_own_rules(test)]
     parts += [
@@ -117,7 +117,7 @@ def _sample(results: Results) -> str:
     who = "simulated listener" if loaded.simulated else "listener"
     systems = len(loaded.systems_in(ratings))
     text = (
-        f"{counted(len(distinct(ratings['listener'])), who)} "
+        f"{counted(headcount(loaded, distinct(ratings['listener'])).people, who)} "
         f"gave {counted(len(ratings), 'rating')} of {counted(systems, 'system')}"
     )
     if (items := distinct(ratings["item"]).dropna()).any():
@@ -126,14 +126,16 @@ def _sample(results: Results) -> str:
         title = loaded.method.title
         text += f", in {'an' if title[0] in 'aeiou' else 'a'} {title}"
     text += f"{loaded.outcome.test_phrase(scales, loaded.method is not None)}."
-    if unfinished := loaded.turnout.unfinished:
-        text += f" {unfinished:,} of them did not finish."
+    # Someone who left one pooled test may have finished another, so each test has its own counts.
+    return " ".join([text, *([] if loaded.parts else _turnout(loaded))])
+
+
+def _turnout(test: LoadedRatings) -> list[str]:
+    """Say how many did not take the whole test. This follows the number of its listeners."""
+    unfinished = test.turnout.unfinished
+    sentences = [f"{unfinished:,} of them did not finish."] if unfinished else []
     # Those who are absent from a study in sections are counted with the whole study.
-    tests = [each.turnout for each in loaded.parts or [loaded] if not each.session]
-    has_sections = len(tests) < len(loaded.parts or [loaded])
-    for turnout in tests if has_sections else [loaded.turnout]:
-        text = " ".join([text, *_absent(turnout)])
-    return text
+    return sentences if test.session else sentences + _absent(test.turnout)
 
 
 def _absent(turnout: Turnout) -> list[str]:
@@ -258,21 +260,17 @@ def _exclusions(loaded: LoadedRatings) -> str:
         where = "in this section " if loaded.session else "in the data " * is_from_elsewhere
         return text + f"No listener {where}was excluded."
     kept = ~loaded.counted["listener"].isin(list(loaded.exclusions))
-    text += (
-        f"{counted(len(loaded.exclusions), 'listener')} "
-        f"{'was' if len(loaded.exclusions) == 1 else 'were'} excluded"
-    )
-    reasons = list(loaded.exclusions.values())
+    count = headcount(loaded, sorted(rated | loaded.exclusions.keys()))
+    text += count.exclusion_clause(of_all=False)
+    reasons = count.excluded_people + count.excluded_sessions
     named = {
         BY_EXPERIMENTER: "by the experimenter",
         REPEATED_SESSION: "as a person's other session",
     }
     if parts := [f"{reasons.count(why):,} {how}" for why, how in named.items() if why in reasons]:
         text += f" ({joined(parts)})"
-    return (
-        f"{text}, which leaves {counted(len(rated - loaded.exclusions.keys()), 'listener')} and "
-        f"{counted(int(kept.sum()), 'rating')}."
-    )
+    left = counted(count.people - len(count.excluded_people), "listener")
+    return f"{text}, which leaves {left} and {counted(int(kept.sum()), 'rating')}."
 
 
 def _inference(results: Results) -> list[str]:

@@ -3,13 +3,13 @@
 from mos_analysis.export_columns import STUDY
 from mos_analysis.shared_sentences import unit_of, with_sentences
 from mos_app.results.loaded_ratings import LoadedRatings
-from mos_app.results.overlap import shared_people_sentences
+from mos_app.results.people import shared_people_sentence
 
 
 def shared_listener_sentences(loaded: LoadedRatings) -> list[str]:
     """Say how many people took several tests, how they are counted, and who heard speech again."""
-    sentences = shared_people_sentences(loaded.parts, "them")
-    return [*sentences, _heard_again(loaded)] if sentences else []
+    shared = shared_people_sentence(loaded.parts, "them")
+    return [shared, _heard_again(loaded)] if shared else []
 
 
 def _heard_again(loaded: LoadedRatings) -> str:

@@ -4,14 +4,13 @@ A study and its exports share sessions, and two studies may share the people who
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
 
 import pandas as pd
 
 from mos_analysis.export_columns import ALSO_NAMED, IDENTITY, LEFT_OUT, STUDY
-from mos_analysis.labels import distinct
 from mos_analysis.phrases import counted
 from mos_app.errors import UserError
 from mos_app.store.identities import among_the_withdrawn
@@ -113,29 +112,6 @@ def with_shared_names(parts: list[LoadedRatings]) -> list[LoadedRatings]:
         for number, listener in own:
             names[number][listener] = name
     return [replace(part, shared_names=names[number]) for number, part in enumerate(parts)]
-
-
-def shared_people_sentences(parts: Sequence[LoadedRatings], tests: str) -> list[str]:
-    """Say how many people took several of the pooled tests, and how they are counted.
-
-    `tests` is what the first sentence calls those tests. If nobody took several, nothing is said.
-    """
-    names_of: dict[str, list[str]] = defaultdict(list)
-    for part in parts:
-        for who in distinct(part.counted["listener"]):
-            name = part.pooled_name(who)
-            names_of[part.persons.get(who, name)].append(name)
-    if not (several := [names for names in names_of.values() if len(names) > 1]):
-        return []
-    apart = sum(len(set(names)) - 1 for names in several)
-    how = (
-        f"Each is counted once, except that {counted(apart, 'excluded session')} of theirs "
-        f"{'counts as a further listener' if apart == 1 else 'count as further listeners'}."
-        if apart
-        else "Each is counted once."
-    )
-    who = "1 person" if len(several) == 1 else f"{len(several):,} people"
-    return [f"{who} took more than one of {tests}.", how]
 
 
 def _with_known_persons(

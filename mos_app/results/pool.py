@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import astuple, replace
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
@@ -19,9 +19,10 @@ from mos_app.errors import UserError
 from mos_app.sources.costs import Cost
 
 from .anchoring import Renaming, shared_anchor
-from .loaded_ratings import UNPROCESSED_NAME, LoadedRatings, Turnout, named_outcome
+from .loaded_ratings import UNPROCESSED_NAME, LoadedRatings, named_outcome
 from .objective import usable_scores
-from .overlap import shared_people_sentences, with_each_listener_once, with_shared_names
+from .overlap import with_each_listener_once, with_shared_names
+from .people import shared_people_sentence
 from .pooled_sentences import pooled_sentences
 from .source_names import short_names
 
@@ -87,7 +88,6 @@ def pooled(inputs: Sequence[LoadedRatings]) -> LoadedRatings:
         withheld_metrics=next(filter(None, (part.withheld_metrics for part in parts)), None),
         costs=_shared_costs(parts),
         renamed_items={old: new for part in parts for old, new in part.renamed_items.items()},
-        turnout=Turnout(*map(sum, zip(*(astuple(part.turnout) for part in parts), strict=True))),
         inputs=read,
         amendments=pd.concat(
             # An empty table would turn the others' whole numbers into floats.
@@ -314,8 +314,8 @@ def _notes(parts: list[LoadedRatings]) -> list[str]:
     if len(titles := titles_of_studies(parts)) > 1:
         named = [f"{label} is {title}" for label, title in titles.items()]
         notes.append(f"In the column {STUDY} of the CSV files, {joined(named)}.")
-    if shared := shared_people_sentences(parts, "the pooled tests"):
-        notes.append(" ".join(shared))
+    if shared := shared_people_sentence(parts, "the pooled tests"):
+        notes.append(shared)
     designs = [part.design for part in parts if part.design]
     if len({(each.experiment.level, each.level_dbov) for each in designs}) > 1:
         notes.append("The pooled studies played at different levels.")

@@ -73,8 +73,7 @@ def test_one_panel_id_in_two_studies_is_one_listener(run, tmp_path):
     studies[1].study.exclude("L003", "A reason")
     folders = [each.folder for each in studies]
     results = results_of(folders, Options(), objective=False)
-    noted = "3 people took more than one of the pooled tests. Each is counted once, except that 1 "
-    assert noted in " ".join(results.ratings.notes)
+    assert "3 people took more than one of the pooled tests" in " ".join(results.ratings.notes)
 
     # The reference is one table that names the people. "17" may be two of them.
     people = {"L001": "ann", "L002": "bob", "L003": "cy"}
@@ -94,8 +93,16 @@ def test_one_panel_id_in_two_studies_is_one_listener(run, tmp_path):
     overlapping = results_of([folders[0], tmp_path / "out/ratings.csv"], Options(), False)
     assert len(overlapping.ratings.table) == len(results.ratings.table)
     assert set(overlapping.overall.pairs["listeners"]) == {7}
-    said = "3 people took more than one of them. Each is counted once, except that 1 excluded"
-    assert said in methods_paragraph(results)
+
+    # There are ann, bob, cy, only1, only2 and two called 17.
+    methods = methods_paragraph(results)
+    assert methods.startswith("7 listeners gave") and "3 people took more than one" in methods
+    assert "1 session of a listener who counts in another test was excluded" in methods
+    assert "which leaves 7 listeners" in methods
+    studies[0].study.exclude("L003", "A reason")
+    results = results_of(folders, Options(), objective=False)
+    assert "1 of 7 listeners was excluded." in " ".join(findings(results, results.overall))
+    assert "which leaves 6 listeners" in methods_paragraph(results)
 
 
 @pytest.mark.slow
