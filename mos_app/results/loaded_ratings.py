@@ -9,15 +9,17 @@ from typing import Self
 import pandas as pd
 
 from mos_analysis.export_columns import REFERENCE_NAME, WORDING
+from mos_analysis.labels import mapped
 from mos_analysis.objective.marks import Withheld
 from mos_analysis.outcomes import Outcome
 from mos_analysis.ratings import LAST_COLUMNS, Ratings, joined_attributes, question_title
 from mos_analysis.screening import ScreeningResult
-from mos_analysis.shared_sentences import NOT_GIVEN
+from mos_analysis.shared_sentences import NOT_GIVEN, SENTENCE
 from mos_app.design.design import Design
 from mos_app.importers.sentences import sharing_remark
 from mos_app.methods import Method
 from mos_app.sources.costs import Cost
+from mos_app.sources.sentences import stated_sentences
 
 from .sessions import Session
 from .stopping import Stopping
@@ -130,6 +132,8 @@ class LoadedRatings(Ratings):
     def to_table(self) -> pd.DataFrame:
         """Return every rating, with its settings and its level of each factor that was named."""
         table = super().to_table()
+        if SENTENCE in table and (dropped := self._sentences_of_dropped_items()):
+            table[SENTENCE] = mapped(table["item"], dropped).fillna(table[SENTENCE])
         for name in self.factors:
             values = self.table.get(name)
             for key, attributes in ("item", self.items), ("listener", self.listeners):
@@ -140,6 +144,16 @@ class LoadedRatings(Ratings):
             stated = values.notna() & (values != NOT_GIVEN)
             table.insert(position, name, values.astype(object).where(stated, "").to_numpy())
         return table
+
+    def _sentences_of_dropped_items(self) -> dict[str, str]:
+        """Return the sentence of each item that an amendment dropped, by today's name for it."""
+        frozen = stated_sentences(self.design.attributes) if self.design else {}
+        renamed = {frozen[item]: name for item, name in self.sentences.items() if item in frozen}
+        return {
+            item: renamed.get(name, name)
+            for item, name in frozen.items()
+            if item not in self.sentences
+        }
 
     def _setting_columns(self, table: pd.DataFrame) -> dict[str, object]:
         columns = super()._setting_columns(table)

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import mos_app
-from support.studies import add_system, replace_file
+from support.studies import add_system, edit, make_study, replace_file
 
 pytestmark = [pytest.mark.usefixtures("no_figures"), pytest.mark.slow]
 
@@ -36,3 +36,17 @@ def test_a_pool_with_a_plain_file_blames_the_amendment_and_keeps_whole_numbers(r
     assert "2 ratings of replaced or dropped audio were left out" in report.methods
     amendments = pd.read_csv(tmp_path / "out/amendments.csv", dtype=str)
     assert amendments[["amendment", "listeners_before"]].to_numpy().tolist() == [["1", "2"]]
+
+
+def test_a_dropped_item_keeps_its_sentence_in_the_export(run, tmp_path):
+    table = tmp_path / "items.csv"
+    sentences = {f"hiddenitem{n}": f"sentence{n // 2}" for n in range(4)}
+    pd.DataFrame(sentences.items(), columns=["item", "sentence"]).to_csv(table, index=False)
+    folder = make_study(tmp_path / "own", items=4)
+    edit(folder, items=str(table))
+    running = run(folder)
+    running.listener().take()
+    edit(running.folder, without_items=["hiddenitem3"])
+    running.study.amend("A fault")
+    exported = running.study.ratings()
+    assert dict(zip(exported["item"], exported["sentence"], strict=True)) == sentences
