@@ -44,8 +44,8 @@ class RatingEffects:
         if not lost:
             return "" if self.reinstates(affects) else "No rating is affected."
         return (
-            f"The results lose {counted(lost, 'rating')}, less any of listeners who are left out "
-            "already. The export keeps and marks them."
+            f"The results lose {counted(lost, 'rating')}, or fewer if some are from listeners who "
+            "do not count. The export keeps and marks them."
         )
 
     def describe_gain(self, affects: StimulusFilter) -> str:
