@@ -5,6 +5,7 @@ it takes 43 votes to 1 for proof, although four items fall the same way by chanc
 Here p is the largest of three tests. None of them can fall when a vote turns against the winner.
 """
 
+import math
 from itertools import accumulate
 
 import numpy as np
@@ -19,8 +20,14 @@ from .comparisons import ALPHA
 from .estimates import system_means
 
 SIGN_FLIP = "sign-flip test"
-# The fewest listeners, and items, that can show a preference. Five who agree give p = 2 / 2⁵.
-FEWEST_TO_SHOW = 6
+
+
+def fewest_to_show(pairs: int) -> int:
+    """Return the fewest listeners, and items, that can show a preference in one of so many pairs.
+
+    If n of them agree, p is 2 / 2ⁿ, and Holm's correction multiplies that by the number of pairs.
+    """
+    return math.floor(math.log2(2 * pairs / ALPHA)) + 1
 
 
 def vote_means(ratings: CodedRatings) -> pd.DataFrame:

@@ -289,6 +289,25 @@ class MeanStatistics:
         """
         return mixed_model(ratings, self.limits, controls)
 
+    def too_few_to_differ(self, count: int, noun: str, pairs: int) -> str:
+        """Say so if no answers at all could make a difference significant. By default, some could.
+
+        Parameters
+        ----------
+        count : int
+            The number of listeners, or of sentences.
+        noun : str
+            What one of those is called.
+        pairs : int
+            The number of pairs of systems that are tested.
+
+        Returns
+        -------
+        str
+            A sentence, or "" if there are enough.
+        """
+        return ""
+
     def margin_limit(self) -> tuple[float, str]:
         """Return the largest difference that can occur, and a phrase that explains its unit.
 

@@ -18,7 +18,7 @@ from mos_analysis.inference.coded import MAX_SYSTEMS, CodedRatings
 from mos_analysis.inference.estimates import UNBOUNDED, holm
 from mos_analysis.inference.mixed import MixedModel
 from mos_analysis.inference.sequential import Looks, allowing_for
-from mos_analysis.inference.votes import FEWEST_TO_SHOW, SIGN_FLIP, as_shares, vote_means
+from mos_analysis.inference.votes import SIGN_FLIP, as_shares, fewest_to_show, vote_means
 from mos_analysis.labels import sorted_codes
 from mos_analysis.lineups import PAIR, share_a_lineup
 from mos_analysis.phrases import counted
@@ -304,16 +304,23 @@ class Preference(PairedComparison):
     def further_findings(self, statistics: SystemStatistics) -> list[str]:
         """Say which pairs differ, and whether there were too few listeners or items to tell."""
         findings = super().further_findings(statistics)
-        is_tested = (statistics.pairs["method"] == SIGN_FLIP).any()
-        for noun in (statistics.unit, "listener") if is_tested else ():
-            if 1 < (count := statistics.sample_sizes[noun]) < FEWEST_TO_SHOW:
-                findings.insert(
-                    1,
-                    f"With {count} {noun}s, even a unanimous preference could be chance: it takes "
-                    f"at least {FEWEST_TO_SHOW} to show one.",
-                )
-                break
+        if not (statistics.pairs["method"] == SIGN_FLIP).any():
+            return findings
+        pairs, sizes = int(statistics.pairs["p"].count()), statistics.sample_sizes
+        for noun in (statistics.unit, "listener"):
+            if too_few := self.too_few_to_differ(sizes[noun], noun, pairs):
+                return [findings[0], too_few, *findings[1:]]
         return findings
+
+    def too_few_to_differ(self, count: int, noun: str, pairs: int) -> str:
+        """Say so if even unanimous votes would fail the sign-flip test, after Holm's correction."""
+        if not (pairs and 1 < count < (fewest := fewest_to_show(pairs))):
+            return ""
+        among = f" among {pairs:,} pairs" if pairs > 1 else ""
+        return (
+            f"With {count} {noun}s, even a unanimous preference could be chance: it takes at least "
+            f"{fewest} to show one{among}."
+        )
 
     def difference_meaning(self, first: str, second: str) -> str:
         """Say that a difference is one of shares of wins."""

@@ -131,8 +131,13 @@ def require_own_files(study: Path, trials: Iterable[OwnTrial], longest_s: float)
 
 
 def design_notes(design: Design) -> list[str]:
-    """Return what the experimenter should know about their own clips and about the level."""
+    """Return what the experimenter should know about their clips, the items and the level."""
     notes = own_trial_notes(design)
+    *_, question = design.questions.values()
+    outcome = design.method.outcome_of(question, design.item(design.items[0]))
+    unit, pairs = outcome.sentence_name if design.sentences else "item", len(design.grid.conditions)
+    if too_few := outcome.too_few_to_differ(design.sentence_count, unit, pairs):
+        notes.append(f"{too_few} Add {unit}s before listeners begin.")
     if design.method.rates_loudness and design.experiment.level != "as-is":
         notes.append(f'{LEVEL_IS_RATED} To keep the levels: --level as-is, or level = "as-is".')
     return notes

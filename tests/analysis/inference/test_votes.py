@@ -24,6 +24,14 @@ def test_on_four_items_a_vote_against_does_not_turn_chance_into_proof():
     assert nearly.systems["ci_low"][0] < 0.5
 
 
+@pytest.mark.parametrize("items", [6, 7])
+def test_the_finding_says_when_even_unanimous_votes_cannot_pass_holms_correction(items):
+    pairs = [votes(8, items).assign(system=a, versus=b) for a, b in ("ab", "ac", "bc")]
+    result = analyse(pd.concat(pairs))
+    is_said = "it takes at least 7 to show one among 3 pairs" in " ".join(result.findings)
+    assert is_said == (result.pairs["p_holm"] >= 0.05).all() == (items == 6)
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_no_vote_against_the_winner_lowers_p(seed):
     rng = np.random.default_rng(seed)

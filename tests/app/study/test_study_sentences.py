@@ -13,7 +13,8 @@ from mos_app.study.folder.stored_study import open_as_stored
 from mos_app.study.ratings import interim_analyses
 from mos_app.study.ratings.load import load
 from support.audio import noisy, speech, write
-from support.studies import Running, edit
+from support.commands import mos
+from support.studies import Running, edit, make_study
 
 pytestmark = pytest.mark.slow
 
@@ -175,3 +176,11 @@ def test_a_pooled_file_without_sentences_erases_none(tmp_path):
         path, index=False
     )
     assert groups(loaded(study, path).items) == ["extra", *THREE]
+
+
+@pytest.mark.parametrize(("method", "items"), [("ab", 6), ("ab", 7), ("acr", 6)])
+def test_a_new_study_says_if_its_items_can_never_show_a_preference(tmp_path, method, items):
+    make_study(tmp_path, items, seconds=0.2, systems={"a": 0, "b": 10, "c": 20})
+    said = mos("init", tmp_path / "new", *(tmp_path / name for name in "abc"), "--method", method)
+    is_warned = "at least 7 to show one among 3 pairs. Add items" in said
+    assert is_warned == ((method, items) == ("ab", 6))
