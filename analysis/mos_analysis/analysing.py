@@ -35,8 +35,10 @@ from .scales import Scale, checked_scale
 from .score_analysis import checked_scores
 from .shared_sentences import SENTENCE, sentences_in, unit_of, with_sentences
 from .systems_table import (
+    LINKED_COLUMNS,
     LINKED_SET,
     linked_means,
+    separate_panels,
     with_link,
     with_metrics,
     with_panels,
@@ -224,7 +226,8 @@ def _analysis(
         if mixed:
             raise AnalysisError(
                 "The mixed model would compare systems across panels that did not hear them all. "
-                "Leave it out, or leave out the systems that only some listeners could hear."
+                "Leave it out, or leave out the systems or items that only some listeners could "
+                "hear."
             )
         comparable_rows = _comparable_rows(rated, systems, family)
         comparable_means = outcome.means(CodedRatings.from_table(comparable_rows), Family())
@@ -438,9 +441,11 @@ def _breakdowns(
         for level, part in rated.groupby(level_of_rating, observed=True):
             means = outcome.means(CodedRatings.from_table(part), Family(looks=family.looks))
             means = means.assign(attribute=attribute, level=level)[columns]
-            if link:
+            if link and separate_panels(part, family.controls):
                 linked = _linked_at(_in_units_of_means(part, outcome), link, family.looks)
                 means = means.join(linked, "system")
+            elif link:  # The plain means are comparable at this level.
+                means = means.assign(**{new: means[old] for old, new in LINKED_COLUMNS.items()})
             tables.append(means)
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=columns)
 

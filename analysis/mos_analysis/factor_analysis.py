@@ -41,6 +41,8 @@ class FactorAnalysis:
     untested : int
         The number of scores that the test leaves out, because their system has only one listener
         or one sentence at their level.
+    has_lineups : bool
+        Whether the test compares the systems within lineups, as in an amended or pooled study.
     random_factors : list of str
         What the test allows for, such as "listener" and "sentence".
     best : dict of str to str
@@ -68,6 +70,7 @@ class FactorAnalysis:
     interaction: OverallTest | None
     why_untested: str
     untested: int
+    has_lineups: bool = False
     random_factors: list[str]
     best: dict[str, str]
     left_out: int
@@ -256,7 +259,8 @@ class FactorAnalysis:
         if self.untested:
             sentences.append(
                 f"The test of {self.factor} leaves out {counted(self.untested, 'score')} of "
-                f"systems with only one {joined(self.random_factors, 'or')} at a level."
+                f"systems with only one {joined(self.random_factors, 'or')} at a level"
+                f"{', among the ratings with the same systems on offer' * self.has_lineups}."
             )
         return sentences
 

@@ -177,6 +177,7 @@ def _of_ratings(ratings: Ratings, factor: str, question: str) -> FactorAnalysis:
         means=means.drop(columns=RANKS, errors="ignore"),
         pairs=pairs,
         **interaction._asdict(),
+        has_lineups=LINEUP in tested and PAIR[0] not in tested,
         best={level: best for level, each in analyses.items() if (best := _best(each))},
         left_out=int(levels.isna().sum()),
         controls=[name for name in means["system"].unique() if name in ratings.controls],

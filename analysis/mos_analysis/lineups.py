@@ -6,7 +6,8 @@ that some lineups have in common are compared only within those. `linking` compa
 
 Plain means are comparable only within a *panel*. Two systems are in one panel if all of this holds:
 
-1. Nearly all ratings of each come from lineups that also have the other.
+1. Nearly all ratings of each come from lineups that also have the other. Those of one item are
+   ignored here, since one replaced file unbalances the means no more than a missing one does.
 2. Their ratings are spread over the lineups in about the same proportions.
 3. The same listeners could hear both. Someone could hear a system if they gave any rating in a
    lineup that has it. Listeners with under half the median number of ratings are ignored here,
@@ -83,12 +84,24 @@ def panels(table: pd.DataFrame) -> dict[str, int]:
     sizes = by_listener.sum(axis=1)
     could_hear = (by_listener[sizes >= sizes.median() / 2] @ counts.T > 0).T
 
+    by_item = table.groupby(["system", LINEUP, "item"], observed=True).size()
+
+    def is_nearly_all_shared(system: str, other: str) -> bool:
+        is_lacking = counts.loc[other] == 0
+        if (unshared := shares.loc[system][is_lacking].sum()) > MOST_UNSHARED:
+            own = by_item[system]
+            items = own[is_lacking[own.index.get_level_values(LINEUP)].to_numpy()]
+            # Ratings without item ids all have the item "".
+            items = items.groupby("item", observed=True).sum().drop("", errors="ignore")
+            unshared -= max(items, default=0) / own.sum()
+        return bool(unshared <= MOST_UNSHARED)
+
     def is_alike(one: str, other: str) -> bool:
-        a, b = shares.loc[one].to_numpy(), shares.loc[other].to_numpy()
         return bool(
-            max(a[b == 0].sum(), b[a == 0].sum()) <= MOST_UNSHARED
-            and np.abs(a - b).sum() / 2 <= MOST_SHIFTED
+            (shares.loc[one] - shares.loc[other]).abs().sum() / 2 <= MOST_SHIFTED
             and could_hear.loc[one].equals(could_hear.loc[other])
+            and is_nearly_all_shared(one, other)
+            and is_nearly_all_shared(other, one)
         )
 
     numbers: dict[str, int] = {}

@@ -11,7 +11,8 @@ that all listeners together would have given, had each of them been able to hear
 The fit removes a shift, but not a difference in taste. That is the disagreement: one lineup likes
 a system more than its shift explains. It shows only where lineups share two systems or more. It is
 then taken to be as large for the systems that are not shared, and widens their intervals. Where it
-cannot show, it is taken to be as large as between two real panels of different languages.
+cannot show, it is taken to be as large as between two real panels of different languages. That
+assumption also sets a floor under the intervals where a few shared systems happen to agree.
 
 A test with a fixed anchor has the anchor and the hidden reference in every trial. Listeners who
 are milder about the anchor cannot be as much milder about a system near the top of the scale, so
@@ -29,6 +30,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.special import stdtrit
 
 from .controls import FIXED_ANCHOR, HIDDEN_REFERENCE
 from .export_columns import CONTROL, LINEUP
@@ -46,13 +48,15 @@ LINKED = "linked through shared systems"  # the `method` of a pair that never me
 NEAR_END = 0.05
 # An estimate has no interval if cells with one listener or one sentence give more of its noise.
 MOST_FROM_THIN_CELLS = 1 / 3
-# The standard deviation of a disagreement that cannot be measured, as a share of that of all
-# scores without their lineups' shifts. It is about what tests/bench/linked_real_ratings.py finds
-# for two real panels.
+# The standard deviation of the disagreement that is assumed, as a share of that of all scores
+# without their lineups' shifts. It is about what tests/bench/linked_real_ratings.py finds for two
+# real panels.
 ASSUMED_DISAGREEMENT = 1 / 6
 # Listeners who put the anchor nearer to the reference than this share of the scale give no stretch.
 LEAST_SPAN = 0.1
 BATCH = 2000  # contrasts at a time, which bounds the memory
+
+_VarianceAndDf = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -91,6 +95,11 @@ class Misfit(NamedTuple):
     noise: float
     df: float
     cells: np.ndarray  # those that it rests on
+
+    def with_assumed(self, disagreement: float) -> "Misfit":
+        """Average an assumed variance of disagreement in, as one further degree of freedom."""
+        total = self.df * self.mean_square + self.noise + disagreement
+        return self._replace(mean_square=total / (self.df + 1), df=self.df + 1)
 
 
 class Link:
@@ -197,6 +206,12 @@ class Link:
         mean_square = max(0.0, float(self.mean[cells] @ form @ self.mean[cells]))
         return Misfit(mean_square, noise, float(1 / np.sum(form**2)), cells)
 
+    @cached_property
+    def assumed_disagreement(self) -> float:
+        """The variance of disagreement that is expected before any is measured."""
+        unshifted = self.ratings.score - (self.solver @ self.mean)[self.terms[1]][self.cell]
+        return float(ASSUMED_DISAGREEMENT**2 * unshifted.var())
+
     def _squared_residuals(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the cells that can show disagreement, which may be none, and a matrix B.
 
@@ -255,7 +270,13 @@ class Link:
         for start in range(0, len(variance), BATCH):
             rows = slice(start, start + BATCH)
             squares = (padded[contrasts.first[rows]] - padded[contrasts.second[rows]]) ** 2
-            variance[rows], df[rows] = self._combined([each[rows] for each in variances], squares)
+            parts = [each[rows] for each in variances]
+            # Subtracting V_cell can leave so few degrees of freedom that the interval is wider than
+            # the cautious one that subtracts nothing.
+            unreduced = [*parts[:2], *(np.zeros_like(each) for each in parts[2:])]
+            (variance[rows], df[rows]), _ = _narrower_and_wider(
+                self._combined(parts, squares), self._combined(unreduced, squares)
+            )
             thin[rows] = squares @ (self.is_thin / self.size) / (squares @ (1 / self.size))
         is_known = variance > (1e-9 * np.abs(self.ratings.score).max()) ** 2
         is_known &= thin <= MOST_FROM_THIN_CELLS
@@ -264,10 +285,14 @@ class Link:
         both = weights @ self.targets.T
         exposure = contrasts.quadratic(weights @ weights.T - both - both.T + np.diag(self.spread))
         if self.misfit:
-            variance, df = _with_disagreement(variance, df, exposure, self.misfit)
+            # A few shared systems often agree by chance, although their panels differ in taste.
+            cautious = self.misfit.with_assumed(self.assumed_disagreement)
+            _, (variance, df) = _narrower_and_wider(
+                _with_disagreement(variance, df, exposure, self.misfit),
+                _with_disagreement(variance, df, exposure, cautious),
+            )
         else:
-            unshifted = self.ratings.score - (self.solver @ self.mean)[self.terms[1]][self.cell]
-            assumed = np.maximum(exposure, 0) * ASSUMED_DISAGREEMENT**2 * unshifted.var()
+            assumed = np.maximum(exposure, 0) * self.assumed_disagreement
             # By Satterthwaite's rule, in which a part that is not estimated has infinite df.
             variance, df = variance + assumed, df * (1 + assumed / variance) ** 2
         table = t_table(contrasts.difference(weights @ self.mean), np.sqrt(variance), df, limits)
@@ -369,7 +394,7 @@ def link_of(rows: pd.DataFrame, limits: Scale, stuck: Collection[str] | None = N
 
 def _with_disagreement(
     variance: np.ndarray, df: np.ndarray, exposure: np.ndarray, misfit: Misfit
-) -> tuple[np.ndarray, np.ndarray]:
+) -> _VarianceAndDf:
     """Allow for disagreement in sampling variances, and return them with their degrees of freedom.
 
     `exposure` is how many times a cell's disagreement enters each variance. As in Hartung and
@@ -382,6 +407,12 @@ def _with_disagreement(
     rest = np.maximum(variance - exposure * misfit.noise, LEAST_SHARE * variance)
     total = rest + seen
     return total, np.maximum(1, total / (rest / df + seen / misfit.df))
+
+
+def _narrower_and_wider(one: _VarianceAndDf, other: _VarianceAndDf) -> np.ndarray:
+    """Put the two in the order of the widths of their 95% intervals, for each estimate."""
+    squared_widths = [stdtrit(df, 0.975) ** 2 * variance for variance, df in (one, other)]
+    return np.where(squared_widths[0] > squared_widths[1], [other, one], [one, other])
 
 
 def with_linked_pairs(pairs: pd.DataFrame, rows: pd.DataFrame, limits: Scale) -> pd.DataFrame:

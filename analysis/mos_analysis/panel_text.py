@@ -9,6 +9,7 @@ from .phrases import counted, listing
 from .system_statistics import SystemStatistics
 from .systems_table import LINKED_SET
 
+UNEQUALLY_HEARD = "Not all listeners could hear all systems equally often"
 ON_LINKED_SCALE = "linked to the scale of all listeners together"
 
 
@@ -20,7 +21,7 @@ def panel_findings(statistics: SystemStatistics, decimals: int, unit: str) -> li
     if link and statistics.is_linked:
         never_met = int((statistics.pairs["method"] == LINKED).sum())
         found = [
-            "Not all listeners could hear all systems. So the means are linked through "
+            f"{UNEQUALLY_HEARD}. So the means are linked through "
             f"{_through(link, 8)}, and each estimates what all "
             f"listeners{_of_the_set(statistics)} together would have given.",
             f"{counted(never_met, 'pair')} that never met {'is' if never_met == 1 else 'are'} "
@@ -31,7 +32,7 @@ def panel_findings(statistics: SystemStatistics, decimals: int, unit: str) -> li
         ]
     else:
         found = [
-            "Not all listeners could hear all systems, so means are comparable only among the "
+            f"{UNEQUALLY_HEARD}, so means are comparable only among the "
             f"systems that the same panel could hear ({panels}). Each pair is compared "
             "through the listeners who could hear both."
         ]
@@ -94,7 +95,7 @@ def link_methods(questions: Sequence[SystemStatistics]) -> list[str]:
             "met those of all groups (with variances by the delta method)"
         )
     return [
-        f"Groups of listeners who heard different systems were linked by {how}. "
+        f"Groups of listeners who heard different systems or files were linked by {how}. "
         "Linked means are on the scale of all "
         f"listeners{_of_the_set(overall)} together, with each group weighted by its ratings per "
         f"system, and have t intervals from a jackknife over listeners{over}.",
@@ -103,7 +104,9 @@ def link_methods(questions: Sequence[SystemStatistics]) -> list[str]:
         else "",
         f"The shared systems' disagreement about the {'link' if links[-1].ends else 'shifts'} was "
         "tested by an F test, and entered "
-        "the variances and degrees of freedom as a random effect."
+        "the variances and degrees of freedom as a random effect. Where that gave a wider "
+        "interval, it was averaged with an assumed disagreement of a sixth of the standard "
+        "deviation of the scores, which counted as one degree of freedom."
         if any(link.test for link in links)
         else "",
         _untested(links[-1]),

@@ -18,6 +18,13 @@ LINKED_SET = "linked_set"
 LINKED_COLUMNS = {name: f"linked_{name}" for name in ("mean", "ci_low", "ci_high")}
 
 
+def separate_panels(rated: pd.DataFrame, controls: Collection[str]) -> dict[str, int]:
+    """Return each system's panel, or nothing if all but the controls are in the same one."""
+    numbers = panels(rated) if LINEUP in rated else {}
+    compared = {number for name, number in numbers.items() if name not in controls}
+    return numbers if len(compared) > 1 else {}
+
+
 def with_panels(
     systems: pd.DataFrame, rated: pd.DataFrame, pairs: pd.DataFrame, controls: Collection[str]
 ) -> pd.DataFrame:
@@ -25,8 +32,7 @@ def with_panels(
 
     Means are comparable within a panel. The standing orders the systems by their pairs.
     """
-    numbers = panels(rated) if LINEUP in rated else {}
-    if len({number for name, number in numbers.items() if name not in controls}) < 2:
+    if not (numbers := separate_panels(rated, controls)):
         return systems
     names = systems["system"]
     standing = pd.Series(standings(names, pairs), names.index).mask(names.isin(controls))

@@ -221,7 +221,7 @@ def agreement_table(objective: Agreement, decimals: int) -> Display:
     )
     if objective.among:
         caption += (
-            " Panels heard different systems, so these figures and their plot rest only on the "
+            " Panels heard different audio, so these figures and their plot rest only on the "
             f"{counted(objective.among, 'listener')} who could hear the most. Their means can "
             "differ from those of the main table."
         )

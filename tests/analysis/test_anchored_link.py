@@ -52,4 +52,4 @@ def test_a_group_that_hardly_tells_the_anchor_from_the_reference_is_not_stretche
 @pytest.mark.slow
 def test_groups_that_use_the_scale_differently_give_few_false_differences():
     found = rates(CASES["unlike"], 150)
-    assert found["false positives"] < 9 and 91 < found["differences covered"] < 99
+    assert found["false positives"] < 7 and found["differences covered"] > 93

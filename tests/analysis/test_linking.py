@@ -7,7 +7,8 @@ from scipy import stats
 
 from bench import linked_panels
 from mos_analysis import Family, MeanRating, analyse, simulate_ratings
-from mos_analysis.linking import LINKED
+from mos_analysis.inference.estimates import system_means
+from mos_analysis.linking import LINKED, Link
 from mos_analysis.outcomes.sentences import leader_against_rivals
 from support.needs import shared
 
@@ -86,6 +87,18 @@ def test_disagreement_is_found_and_widens_the_interval():
     assert pair(disagreeing, "a", "b")["se"] > 2 * pair(agreeing, "a", "b")["se"]
 
 
+def test_two_shared_systems_that_agree_exactly_do_not_rule_disagreement_out():
+    means = [{"a": 3, "r": 2, "s": 4}, {"b": 4, "r": 3, "s": 5}]
+    table = panels(*means)
+    true = [means[n][name] for n, name in zip(table["lineup"], table["system"], strict=True)]
+    table["score"] = true + table["score"] / 1000  # so that sampling error is negligible
+    found = pair(analyse(table, scale=SCALE), "a", "b")
+    # Disagreement enters twice, and the mean of none seen and one assumed is half of the latter.
+    assumed = (table["score"] - table["lineup"]).std(ddof=0) / 6
+    half_width = found["ci_high"] - found["difference"]
+    assert half_width == pytest.approx(stats.t.ppf(0.975, 2) * assumed, rel=1e-3)
+
+
 def test_a_reference_at_the_ceiling_does_not_link():
     def result(*means):
         table = panels(*means)
@@ -97,6 +110,36 @@ def test_a_reference_at_the_ceiling_does_not_link():
     assert linked.ranked["linked_mean"].iloc[0] == pytest.approx(10, abs=0.05)
     apart = result({"a": 5, "ref": 12}, {"b": 6, "ref": 12})
     assert not apart.is_linked and np.isnan(pair(apart, "a", "b")["difference"])
+
+
+def with_replaced_files(items, seed=0):
+    """Simulate a study in which the first 8 of 12 listeners heard faulty files of system c."""
+    table = panels({"a": 3, "b": 3, "c": 3}, seed=seed)
+    is_early = table["listener"].isin(table["listener"].unique()[:8])
+    lacks_c = is_early & table["item"].isin(table["item"].unique()[:items])
+    return table.assign(lineup=lacks_c)[~(lacks_c & (table["system"] == "c"))]
+
+
+def test_one_replaced_file_makes_no_panel_of_its_system_but_several_do():
+    assert "panel" not in analyse(with_replaced_files(1), scale=SCALE).systems
+    assert list(analyse(with_replaced_files(3), scale=SCALE).systems["panel"]) == [1, 1, 2]
+
+
+def test_a_level_that_needs_no_link_has_the_plain_intervals():
+    table = with_replaced_files(3)
+    items = pd.DataFrame({"item": table["item"].unique(), "noise": ["cafe"] * 5 + ["street"] * 5})
+    street = analyse(table, scale=SCALE, items=items).breakdowns.query("level == 'street'")
+    alone = analyse(table[table["item"].isin(items["item"][5:])], scale=SCALE).systems
+    assert list(street["linked_ci_low"]) == pytest.approx(list(alone["ci_low"]))
+
+
+def test_noise_does_not_blow_up_the_linked_interval_of_a_system_that_everyone_heard():
+    table = with_replaced_files(3).query("item < 'item0005'")
+    rng = np.random.default_rng(0)
+    for _ in range(60):
+        link = Link(table.assign(score=rng.normal(size=len(table))), SCALE)
+        linked, plain = (each.iloc[0] for each in (link.means(), system_means(link.ratings)))
+        assert linked["ci_high"] - linked["ci_low"] < 2 * (plain["ci_high"] - plain["ci_low"])
 
 
 def test_panels_that_share_nothing_stay_apart():
@@ -186,7 +229,12 @@ def test_a_real_mushra_test_split_in_two_gives_the_whole_tests_differences():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("case", [("2 panels", 5, "complete", 0.17), ("amended", 3, "sparse", 0)])
+@pytest.mark.parametrize("case", [("2 panels", 5, "complete", 0.17), ("amended", 3, "sparse", 0.4)])
 def test_linked_intervals_cover(case):
     rates = linked_panels.rates(case, 200)
     assert 92 < rates["pairs"] < 99 and 92 < rates["means"] < 99
+
+
+@pytest.mark.slow
+def test_a_link_through_two_systems_covers_where_the_panels_disagree():
+    assert linked_panels.rates(("2 panels", 2, "sparse", 0.17), 200)["pairs"] > 95
