@@ -35,7 +35,7 @@ DIGIT_WORDS = ["oh", "one", "two", "three", "four", "five", "six", "seven", "eig
 
 
 def thresholds_of(folder):
-    return mos_app.report(folder).tables()["thresholds"]
+    return mos_app.report(folder, objective=False).tables()["thresholds"]
 
 
 def test_each_system_has_its_own_track_and_no_sentence_comes_twice(tmp_path, run, database):
@@ -147,7 +147,7 @@ def test_digits_are_typed_on_a_number_pad_with_or_without_spaces(tmp_path, run, 
         assert tracks(heard(taken))["secretbeta"] == TRACKS["secretbeta"]
     assert {step["questions"][0]["keyboard"] for step, _, _ in taken} == {"numeric"}
     running.listener().take(choose=hearing(typed=lambda number: triplet_of(number)[:2]))
-    report = mos_app.report(running.folder)
+    report = mos_app.report(running.folder, objective=False)
     assert list(report.tables()["thresholds"]["flag"]) == ["", "", "off the easy end"]
     assert "only if all of its digits were" in report.methods
     mos("spelling", running.folder)
