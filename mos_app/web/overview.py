@@ -40,6 +40,7 @@ class ListenerRow:
     done: int
     steps: int
     checks: str
+    has_ratings: bool
     excluded: str  # the published reason for leaving them out, or "" if they count
     can_be_restored: bool
     exempt: bool  # kept, whatever the screening says
@@ -195,6 +196,7 @@ def _listeners(
                 done=done,
                 steps=total,
                 checks=", ".join(checks[person.listener]),
+                has_ratings=person.ratings > 0,
                 excluded=why_out,
                 # Someone who is about to count is offered Exclude, like the others under way.
                 can_be_restored=bool(why_out) and (why_out != NOT_YET or is_closed),

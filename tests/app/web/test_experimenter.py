@@ -19,6 +19,15 @@ def test_progress_shows_coverage_but_scores_only_on_request(run, database):
     assert "4.00" in experimenter.get("/experimenter/scores").text
 
 
+def test_someone_without_a_rating_is_not_said_to_be_in_the_results(run):
+    running = run()
+    experimenter, listener = running.experimenter(), running.listener()
+    listener.start()
+    assert '"In the results">No ratings<' in experimenter.open("/experimenter/").text
+    listener.take()
+    assert '"In the results">Yes<' in experimenter.open("/experimenter/").text
+
+
 @pytest.mark.parametrize("method", ["acr", "dcr", "ccr", "ab", "p835", "mushra"])
 def test_checks_flag_the_careless_and_not_the_careful(run, method):
     running = run(method=method, items=4, seconds=2, checks={"gold": True, "traps": True})
