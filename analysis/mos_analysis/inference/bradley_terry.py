@@ -1,6 +1,8 @@
 """Bradley-Terry scores of paired votes: a beats b with the chance 1 / (1 + exp(b - a)).
 
 A tie is half a win. Standard errors are sandwich estimates, clustered by listener and by item.
+They understate the chance that a few listeners or items agree, so no p value is lower than the
+least that a sign-flip test of those could give.
 """
 
 from dataclasses import dataclass
@@ -16,6 +18,7 @@ from mos_analysis.shared_sentences import unit_of
 from .coded import combined
 from .contrasts import Contrasts
 from .estimates import UNBOUNDED, holm, t_table
+from .votes import fewest_to_show
 
 # Each system gets so many tied votes, spread over its pairs, so that one that never loses still has
 # a finite score.
@@ -52,25 +55,33 @@ def bradley_terry(votes: pd.DataFrame) -> BradleyTerry | None:
     clusters = [listener, item, combined(listener, item)]
     clusters = clusters if votes["item"].any() else clusters[:1]
     covariances = [inverse @ _clustered(gradients, each) @ inverse for each in clusters]
-    df = min(int(each.max()) for each in clusters)
+    fewest = np.min([_clusters_of_systems(codes, each) for each in clusters[:2]], axis=0)
     # Votes that never vary show no spread, but are no surer than independent ones.
     least = inverse * np.mean(won != 0.5)
 
-    def table(contrasts: Contrasts) -> pd.DataFrame:
+    def table(contrasts: Contrasts, sample: np.ndarray) -> pd.DataFrame:
         parts = [contrasts.quadratic(each) for each in covariances]
         both = [parts[0] + parts[1] - parts[2], parts[1]] if len(parts) > 1 else []
         se = np.sqrt(np.max([parts[0], *both, contrasts.quadratic(least)], axis=0))
-        se = np.where((se > 0) & (df > 0), se, np.nan)
-        found = t_table(contrasts.difference(scores), se, np.full(len(se), float(df)), UNBOUNDED)
-        return found.assign(method="Bradley-Terry")
+        se = np.where((se > 0) & (sample >= fewest_to_show(1)), se, np.nan)
+        found = t_table(contrasts.difference(scores), se, sample - 1.0, UNBOUNDED)
+        return found.assign(p=np.maximum(found["p"], 0.5 ** (sample - 1)), method="Bradley-Terry")
 
     both = Contrasts.pairs(count)
-    pairs = table(both).rename(columns={"estimate": "difference"})
+    pairs = table(both, np.minimum(fewest[both.first], fewest[both.second]))
+    pairs = pairs.rename(columns={"estimate": "difference"})
     pairs = pairs.assign(system_a=names[both.first], system_b=names[both.second])
-    systems = table(Contrasts.each(count)).rename(columns={"estimate": "score"}).drop(columns="p")
+    systems = table(Contrasts.each(count), fewest).rename(columns={"estimate": "score"})
     return BradleyTerry(
-        systems.assign(system=names), pairs.assign(p_holm=holm(pairs["p"].to_numpy()))
+        systems.drop(columns="p").assign(system=names),
+        pairs.assign(p_holm=holm(pairs["p"].to_numpy())),
     )
+
+
+def _clusters_of_systems(sides: np.ndarray, cluster: np.ndarray) -> np.ndarray:
+    """Count the clusters that voted on each system. `sides` lists one side, and then the other."""
+    count = int(cluster.max()) + 1
+    return np.bincount(pd.unique(sides.astype(np.int64) * count + np.tile(cluster, 2)) // count)
 
 
 def _fitted(met: np.ndarray, wins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -10,7 +10,7 @@ from itertools import accumulate
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
+from scipy.special import betaincinv, ndtr, ndtri
 
 from mos_analysis.errors import AnalysisError
 from mos_analysis.scales import VOTES
@@ -73,17 +73,26 @@ def vote_p(votes: np.ndarray, groupings: list[np.ndarray]) -> float:
 def _interval(lead: float, p: float, fewest: int, low: float, high: float) -> tuple[float, float]:
     """Return the 95% interval of a mean vote. It excludes zero exactly when p is under 0.05.
 
-    `low` and `high` are the limits of the t interval, or NaN where the votes never vary. `fewest`
-    is the number of listeners or of items, whichever is smaller.
+    `low` and `high` are the limits of the t interval, or NaN where the votes show no spread.
+    `fewest` is the number of listeners or of items, whichever is smaller.
     """
     if lead < 0:
         mirrored = _interval(-lead, p, fewest, -high, -low)
         return -mirrored[1], -mirrored[0]
-    high = 1.0 if np.isnan(high) else high
+    if np.isnan(low):
+        # With no spread to go by, the votes are worth one from each listener or item.
+        low, high = _lowest_lead(lead, fewest), -_lowest_lead(-lead, fewest)
     if p < ALPHA:  # Miettinen's test-based limit
         return float(lead * (1 - ndtri(ALPHA / 2) / ndtri(p / 2))), high
-    if_unanimous = 2 * (ALPHA / 2) ** (1 / fewest) - 1  # the lower Clopper-Pearson limit
-    return float(np.nanmin([0.0, if_unanimous, low])), high
+    # Split votes cannot rule out more on either side than unanimous ones would.
+    if_unanimous = _lowest_lead(1.0, fewest)
+    return min(0.0, if_unanimous, low), max(-if_unanimous, high)
+
+
+def _lowest_lead(lead: float, votes: int) -> float:
+    """Return the lower 95% Clopper-Pearson limit of the mean of so many independent votes."""
+    wins = votes * (1 + lead) / 2
+    return 2 * float(betaincinv(wins, votes - wins + 1, ALPHA / 2)) - 1 if wins else -1.0
 
 
 def _sign_flip_tail(totals: np.ndarray) -> float:

@@ -33,10 +33,6 @@ from . import sentences
 from .outcome import DEFAULT_KIND, Outcome, TableColumns
 
 BRADLEY_TERRY = "bt_score"
-ACROSS_PANELS = (
-    "They have no intervals, since no panel could hear both systems of some pairs, and panels can "
-    "differ in taste."
-)
 VOTE_VARIANCES = "Assumed variances of answers of 1 or -1"
 
 
@@ -278,9 +274,9 @@ class Preference(PairedComparison):
             ("95% CI", {row.Index: interval(row, 2) for row in rows}),
         ]
         caption = "Bradley-Terry scores are in log odds."
-        if statistics.has_panels and scores["bt_ci_low"].isna().all():
-            return TableColumns(columns[:1], f"{caption} {ACROSS_PANELS}")
-        return TableColumns(columns, caption)
+        if scores["bt_ci_low"].isna().all():
+            columns.pop()
+        return TableColumns(columns, f"{caption} {_why_without_intervals(statistics)}".strip())
 
     def score_bins(self, scores: pd.Series) -> tuple[np.ndarray, list[str]]:
         """Sort votes into losses, ties and wins."""
@@ -346,12 +342,13 @@ class Preference(PairedComparison):
             ]
         if described and BRADLEY_TERRY in questions[-1].systems:
             overall = questions[-1]
-            described.append(
-                f"Bradley-Terry scores, in log odds, give the ranks. {ACROSS_PANELS}"
-                if overall.has_panels and overall.systems["bt_ci_low"].isna().all()
+            described += [
+                "Bradley-Terry scores, in log odds, give the ranks."
+                if overall.systems["bt_ci_low"].isna().all()
                 else "Bradley-Terry scores, in log odds, have sandwich intervals clustered over "
-                f"listeners and {questions[-1].unit}s, and give the ranks."
-            )
+                f"listeners and {overall.unit}s, and give the ranks.",
+                _why_without_intervals(overall),
+            ]
         return described
 
     def lower_bounds(
@@ -414,3 +411,20 @@ class Preference(PairedComparison):
     def _leader(self, statistics: SystemStatistics, ranking: str = "") -> str:
         has_scores = BRADLEY_TERRY in statistics.systems
         return super()._leader(statistics, "Bradley-Terry score" if has_scores else "")
+
+
+def _why_without_intervals(statistics: SystemStatistics) -> str:
+    """Say why Bradley-Terry scores lack their intervals, or return "" if none does."""
+    is_missing, ratings = statistics.systems["bt_ci_low"].isna(), statistics.ratings
+    if not is_missing.any():
+        return ""
+    names = statistics.systems[["system"]]
+    pairs = names.merge(names, "cross", suffixes=("_a", "_b"))
+    if not share_a_lineup(ratings, pairs).all():
+        return (
+            "They have no intervals, since no panel could hear both systems of some pairs, and "
+            "panels can differ in taste."
+        )
+    fewest = fewest_to_show(1)
+    items = f" and {fewest} {statistics.unit}s" if statistics.has_items else ""
+    return f"An interval takes votes that are not all ties, from {fewest} listeners{items} or more."

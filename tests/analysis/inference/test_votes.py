@@ -32,6 +32,25 @@ def test_the_finding_says_when_even_unanimous_votes_cannot_pass_holms_correction
     assert is_said == (result.pairs["p_holm"] >= 0.05).all() == (items == 6)
 
 
+def test_an_even_split_on_three_items_rules_out_no_more_than_unanimous_votes_would():
+    table = votes(40, 3)
+    table["score"] = np.where((table["listener"] + table["item"]) % 2, 1, -1)
+    share = analyse(table).systems.iloc[0]
+    lowest = stats.binomtest(3, 3).proportion_ci().low
+    assert (share["ci_low"], share["ci_high"]) == pytest.approx((lowest, 1 - lowest))
+
+
+@pytest.mark.parametrize(("items", "ranks"), [(3, 3), (6, 3), (12, 1)])
+def test_ranks_are_no_surer_than_unanimous_votes_can_make_them(items, ranks):
+    pairs = [votes(8, items).assign(system=a, versus=b) for a, b in ("ab", "ac", "bc")]
+    result = analyse(pd.concat(pairs))
+    systems = result.systems
+    assert set(systems["rank_high"] - systems["rank_low"] + 1) == {ranks}
+    assert systems["bt_ci_low"].isna().all() == (items < 6)
+    columns = result.outcome.ranking_columns(result)
+    assert ("from 6 listeners and 6 items or more" in columns.caption) == (items < 6)
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_no_vote_against_the_winner_lowers_p(seed):
     rng = np.random.default_rng(seed)
