@@ -16,6 +16,7 @@ EXCLUDED, CONTROL, SCALE = "excluded", "control", "rating_scale"
 ALSO_NAMED = " = "  # joins the names that one person has in several pooled studies
 STUDY, LINEUP, LEFT_OUT, WORDING = "study", "lineup", "left_out", "wording"
 IDENTITY = "identity"  # of a listener, in every copy and export of their study
+SAME_PERSON = "same_person"  # all names of a person whose excluded session keeps its own name
 REFERENCE_NAME = "reference_name"  # of the recordings that the systems were heard against
 # Of the files that an item was heard with, in a test whose scale rests on a fixed anchor.
 REFERENCE_DIGEST, ANCHOR_DIGEST = DIGESTS = "reference_digest", "anchor_digest"

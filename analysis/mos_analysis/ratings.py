@@ -30,6 +30,7 @@ LAST_COLUMNS = (
     columns.EXCLUDED, columns.CONTROL, "method", columns.SIMULATED, columns.SYNTHETIC_AUDIO,
     columns.SCALE, STUDY, LINEUP, LEFT_OUT, columns.WORDING, columns.AGAINST, columns.MARGIN,
     columns.LOOKS, columns.SCORE_KIND, columns.REFERENCE_NAME, *columns.DIGESTS, IDENTITY,
+    columns.SAME_PERSON,
 )  # fmt: skip
 SETTING_COLUMNS = set(LAST_COLUMNS) - {STUDY, LINEUP, LEFT_OUT, IDENTITY, *columns.DIGESTS}
 

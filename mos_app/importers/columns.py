@@ -56,7 +56,7 @@ GENERAL_MARKS = (
 )  # fmt: skip
 EXPORT_MARKS = (
     export.CONTROL, export.WORDING, export.AGAINST, export.MARGIN, export.LOOKS, export.SCORE_KIND,
-    export.IDENTITY, export.REFERENCE_NAME, *export.DIGESTS,
+    export.IDENTITY, export.SAME_PERSON, export.REFERENCE_NAME, *export.DIGESTS,
 )  # fmt: skip
 MARKS = (export.EXCLUDED, *GENERAL_MARKS, *EXPORT_MARKS)
 REPEAT_NAMES = ("repeat", "repetition", "rep", "replicate")

@@ -5,6 +5,7 @@ from importlib.metadata import version
 
 import pandas as pd
 
+from mos_analysis.export_columns import STUDY
 from mos_analysis.formatting import number
 from mos_analysis.inference import estimates
 from mos_analysis.labels import distinct
@@ -71,8 +72,12 @@ def own_sentences(results: Results) -> list[str]:
     """Describe a test and its analysis. Of a section, leave out what `study_sentences` says."""
     loaded = results.ratings
     parts = [_sample(results), *left_out_sentences(loaded)]
-    if loaded.parts:
-        parts.append(f"The ratings are pooled from {len(loaded.parts)} tests.")
+    # A file may hold several studies, as that of an earlier pooled report does.
+    tests = len(loaded.parts) or (
+        len(distinct(loaded.table[STUDY])) if STUDY in loaded.table else 1
+    )
+    if tests > 1:
+        parts.append(f"The ratings are pooled from {tests} tests.")
         parts += shared_listener_sentences(loaded)
     for test in loaded.parts or [loaded]:
         if loaded.parts:

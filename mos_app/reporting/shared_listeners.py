@@ -8,7 +8,7 @@ from mos_app.results.people import shared_people_sentence
 
 def shared_listener_sentences(loaded: LoadedRatings) -> list[str]:
     """Say how many people took several tests, how they are counted, and who heard speech again."""
-    shared = shared_people_sentence(loaded.parts, "them")
+    shared = shared_people_sentence(loaded.parts or [loaded], "them")
     return [shared, _heard_again(loaded)] if shared else []
 
 

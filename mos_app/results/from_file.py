@@ -1,5 +1,6 @@
 """Turns an imported file into ratings, with the outcome, exclusions and controls that it shows."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import pandas as pd
@@ -14,6 +15,7 @@ from mos_analysis.export_columns import (
     LEFT_OUT,
     LINEUP,
     REFERENCE_NAME,
+    SAME_PERSON,
     SCORE_KIND,
     SIMULATED,
     STUDY,
@@ -27,7 +29,7 @@ from mos_analysis.export_columns import (
     marked_margin,
     stated,
 )
-from mos_analysis.labels import distinct
+from mos_analysis.labels import distinct, mapped
 from mos_analysis.outcomes import Outcome
 from mos_analysis.outcomes.outcome import DEFAULT_KIND, outcome_of_kind
 from mos_analysis.phrases import counted, listing
@@ -40,7 +42,7 @@ from mos_app.importers.rating_file import ImportedRatings
 from mos_app.methods import Method, all_methods, method_named
 
 from .anchoring import check_studies_in_file
-from .loaded_ratings import BY_EXPERIMENTER, LoadedRatings, named_outcome
+from .loaded_ratings import BY_EXPERIMENTER, LoadedRatings, joined_names, named_outcome
 from .options import Options
 from .rules import chosen_controls, unapplied_notes
 
@@ -73,6 +75,7 @@ def ratings_of_file(imported: ImportedRatings, options: Options) -> LoadedRating
         excluded = dict(screening.flagged)
         if is_any_marked(counted_marks, EXCLUDED):
             notes.append("--screen takes the place of the file's own exclusions.")
+    given, persons = _with_people_joined(path, given, marks, excluded)
     question = imported.question if _is_one_of_several(imported.question) else ""
     return LoadedRatings(
         title=imported.name,
@@ -94,12 +97,30 @@ def ratings_of_file(imported: ImportedRatings, options: Options) -> LoadedRating
         items=imported.attributes,
         renamed_items=imported.renamed_items,
         inputs=imported.paths,
-        file_columns=_by_rating(imported.columns, ratings),
+        file_columns=_by_rating(imported.columns, given),
+        persons=persons,
         question=question,
         anchoring=anchoring,
         caveats=imported.caveats,
         has_worker_ids=imported.has_worker_ids,
     )
+
+
+def _with_people_joined(
+    path: Path, ratings: pd.DataFrame, marks: pd.DataFrame, excluded: Collection[str]
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """Give one name to those of a person's sessions that count, and return each name's person.
+
+    A pooled report keeps an excluded session under its own name, but it may count again now.
+    """
+    # Another pooled file may have the same names for other people.
+    persons = {
+        who: f"{path}/{all_}" for who, all_ in marked(marks, "listener", SAME_PERSON).items()
+    }
+    if names := joined_names({who: persons[who] for who in persons.keys() - set(excluded)}):
+        listeners = ratings["listener"]
+        ratings = ratings.assign(listener=mapped(listeners, names).fillna(listeners))
+    return ratings, {names.get(who, who): person for who, person in persons.items()}
 
 
 def _by_rating(columns: pd.DataFrame, ratings: pd.DataFrame) -> pd.DataFrame | None:

@@ -16,7 +16,7 @@ from mos_app.errors import UserError
 from mos_app.store.identities import among_the_withdrawn
 
 from .connected import connected
-from .loaded_ratings import BY_EXPERIMENTER, REPEATED_SESSION, LoadedRatings
+from .loaded_ratings import BY_EXPERIMENTER, REPEATED_SESSION, LoadedRatings, joined_names
 
 # Two lists of ratings are the same if they agree in these columns.
 COMPARED = ["item", "system", "score"]
@@ -101,17 +101,25 @@ def with_shared_names(parts: list[LoadedRatings]) -> list[LoadedRatings]:
 
     A session that is excluded keeps its own name, since each study's screening holds only for it.
     """
-    sessions: dict[str, list[tuple[int, str]]] = defaultdict(list)
-    for number, part in enumerate(parts):
-        for listener in part.counted["listener"].unique() if part.persons else ():
-            if listener in part.persons and listener not in part.exclusions:
-                sessions[part.persons[listener]].append((number, listener))
-    names: dict[int, dict[str, str]] = defaultdict(dict)
-    for own in (each for each in sessions.values() if len(each) > 1):
-        name = ALSO_NAMED.join(sorted(parts[number].pooled_name(who) for number, who in own))
-        for number, listener in own:
-            names[number][listener] = name
-    return [replace(part, shared_names=names[number]) for number, part in enumerate(parts)]
+    counted_sessions = [
+        {
+            listener: part.pooled_name(listener)
+            for listener in (part.counted["listener"].unique() if part.persons else ())
+            if listener in part.persons and listener not in part.exclusions
+        }
+        for part in parts
+    ]
+    names = joined_names(
+        {
+            name: part.persons[listener]
+            for part, own in zip(parts, counted_sessions, strict=True)
+            for listener, name in own.items()
+        }
+    )
+    return [
+        replace(part, shared_names={who: names[name] for who, name in own.items() if name in names})
+        for part, own in zip(parts, counted_sessions, strict=True)
+    ]
 
 
 def _with_known_persons(
@@ -120,12 +128,18 @@ def _with_known_persons(
     """Keep what an earlier pooling knew of a person, when one of their sessions is left out.
 
     `twins` pairs each session that is left out with its copy that counts. The copy is of the same
-    person as the other sessions under that joined name.
+    person as the other sessions under that joined name, or in the column `same_person`.
     """
+
+    def is_of_several(session: _Session) -> bool:
+        part = parts[session.input_number]
+        is_marked = part.design is None and session.listener in part.persons
+        return is_marked or ALSO_NAMED in session.listener
+
     links = [
         ((one.input_number, one.listener), (other.input_number, other.listener))
         for one, other in twins
-        if ALSO_NAMED in one.listener or ALSO_NAMED in other.listener
+        if is_of_several(one) or is_of_several(other)
     ]
     if not links:
         return parts

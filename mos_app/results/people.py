@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from mos_analysis.labels import distinct
+from mos_analysis.export_columns import STUDY
 from mos_analysis.phrases import counted, joined
 
 from .loaded_ratings import LoadedRatings
@@ -37,10 +37,9 @@ class Headcount:
 
 def headcount(loaded: LoadedRatings, listeners: Iterable[str]) -> Headcount:
     """Count the people behind these names of listeners."""
-    person_of = dict(_sessions(loaded.parts))
     reasons: dict[str, list[str]] = defaultdict(list)  # with "" for a session that counts
     for name in listeners:
-        reasons[person_of.get(name, name)].append(loaded.exclusions.get(name, ""))
+        reasons[loaded.persons.get(name, name)].append(loaded.exclusions.get(name, ""))
     return Headcount(
         people=len(reasons),
         excluded_people=[own[0] for own in reasons.values() if all(own)],
@@ -50,16 +49,19 @@ def headcount(loaded: LoadedRatings, listeners: Iterable[str]) -> Headcount:
 
 def shared_people_sentence(parts: Sequence[LoadedRatings], tests: str) -> str:
     """Say how many people took several of the pooled tests, if any did. `tests` names those."""
-    sessions = Counter(person for _, person in _sessions(parts))
+    sessions = Counter(person for _, person in sessions_of(parts))
     if not (count := sum(each > 1 for each in sessions.values())):
         return ""
     who = "1 person" if count == 1 else f"{count:,} people"
     return f"{who} took more than one of {tests}. Each is counted once."
 
 
-def _sessions(parts: Sequence[LoadedRatings]) -> Iterator[tuple[str, str]]:
-    """Yield the pooled name and the person of each session that has ratings."""
+def sessions_of(parts: Sequence[LoadedRatings]) -> Iterator[tuple[str, str]]:
+    """Yield the pooled name and the person of each session that has ratings.
+
+    In a file that was pooled before, one name may have a session in each of several studies.
+    """
     for part in parts:
-        for listener in distinct(part.counted["listener"]):
+        for listener in part.counted.filter(["listener", STUDY]).drop_duplicates()["listener"]:
             name = part.pooled_name(listener)
             yield name, part.persons.get(listener, name)

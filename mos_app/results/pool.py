@@ -22,7 +22,7 @@ from .anchoring import Renaming, shared_anchor
 from .loaded_ratings import UNPROCESSED_NAME, LoadedRatings, named_outcome
 from .objective import usable_scores
 from .overlap import with_each_listener_once, with_shared_names
-from .people import shared_people_sentence
+from .people import sessions_of, shared_people_sentence
 from .pooled_sentences import pooled_sentences
 from .source_names import short_names
 
@@ -48,7 +48,11 @@ def pooled(inputs: Sequence[LoadedRatings]) -> LoadedRatings:
     renamings, anchor_notes = shared_anchor(parts)
     parts = _with_items_apart(list(map(_renamed, parts, renamings)))
     if len(parts) == 1:
-        return replace(parts[0], title=inputs[names.index(parts[0].title)].title, inputs=read)
+        (only,) = parts
+        # A study's `persons` serve only to find its listeners in other studies.
+        persons = {} if only.design else only.persons
+        title = inputs[names.index(only.title)].title
+        return replace(only, title=title, inputs=read, persons=persons)
     parts = with_shared_names(parts)
     known = [part for part in parts if part.method]
     applied = list(dict.fromkeys(rule for part in parts for rule in part.screening.applied))
@@ -101,6 +105,7 @@ def pooled(inputs: Sequence[LoadedRatings]) -> LoadedRatings:
             (part.looks for part in parts if part.looks), key=lambda each: each[-1], default=()
         ),
         parts=parts,
+        persons=dict(sessions_of(parts)),
         anchoring=next(iter(anchor_notes), ""),
         question=next((part.question for part in parts if part.question), ""),
         caveats=[f"In {part.title}: {text}" for part in parts for text in part.caveats],

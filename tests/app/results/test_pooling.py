@@ -95,10 +95,14 @@ def test_one_panel_id_in_two_studies_is_one_listener(run, tmp_path):
     assert set(overlapping.overall.pairs["listeners"]) == {7}
 
     # There are ann, bob, cy, only1, only2 and two called 17.
-    methods = methods_paragraph(results)
-    assert methods.startswith("7 listeners gave") and "3 people took more than one" in methods
-    assert "1 session of a listener who counts in another test was excluded" in methods
-    assert "which leaves 7 listeners" in methods
+    for methods in map(methods_paragraph, (results, again, overlapping)):
+        assert methods.startswith("7 listeners gave") and "3 people took more than one" in methods
+        assert "1 session of a listener who counts in another test was excluded" in methods
+        assert "which leaves 7 listeners" in methods and "pooled from 2 tests" in methods
+    unscreened = results_of(tmp_path / "out/ratings.csv", Options(screen=(), by=["device"]))
+    assert unscreened.overall.ratings["listener"].nunique() == 7
+    assert len(unscreened.overall.ratings) == len(results.ratings.table)
+    assert "bob" not in (tmp_path / "out/ratings.csv").read_text()
     studies[0].study.exclude("L003", "A reason")
     results = results_of(folders, Options(), objective=False)
     assert "1 of 7 listeners was excluded." in " ".join(findings(results, results.overall))
