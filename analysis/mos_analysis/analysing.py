@@ -35,13 +35,13 @@ from .scales import Scale, checked_scale
 from .score_analysis import checked_scores
 from .shared_sentences import SENTENCE, sentences_in, unit_of, with_sentences
 from .systems_table import (
-    LINKED_COLUMNS,
     LINKED_SET,
     linked_means,
     separate_panels,
     with_link,
     with_metrics,
     with_panels,
+    with_plain_as_linked,
     with_sets_of_pairs,
 )
 
@@ -445,7 +445,7 @@ def _breakdowns(
                 linked = _linked_at(_in_units_of_means(part, outcome), link, family.looks)
                 means = means.join(linked, "system")
             elif link:  # The plain means are comparable at this level.
-                means = means.assign(**{new: means[old] for old, new in LINKED_COLUMNS.items()})
+                means = with_plain_as_linked(means)
             tables.append(means)
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=columns)
 

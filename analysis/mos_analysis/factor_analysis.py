@@ -203,8 +203,10 @@ class FactorAnalysis:
         for level, system in self.best.items():
             levels.setdefault(system, []).append(level)
         top = "ranks highest" if self.direction > 0 else "ranks lowest"
-        if self.has_panels:
-            top += " on the linked scale" if self.is_linked else " in the direct comparisons"
+        if self.has_panels and not self.is_linked:
+            top += " in the direct comparisons"
+        elif self.is_linked and self.means["panel"].notna().all():
+            top += " on the linked scale"
         if not levels:
             return ""
         apart = apart_from(self.controls)
@@ -238,7 +240,10 @@ class FactorAnalysis:
             if (here, one, other) in wins and (there, other, one) in wins
         ]
         if not reversals:
-            return "These systems were not tested against each other at both levels."
+            return (
+                "That shows no reversal, since these systems were not tested against each other "
+                "at both levels."
+            )
         p, here, one, there, other = min(reversals)
         if p * (len(self.levels) - 1) >= ALPHA:
             return "That change of order is not significant."
@@ -257,10 +262,15 @@ class FactorAnalysis:
                 "which it is not given."
             )
         if self.untested:
+            if self.has_lineups:
+                sentences.append(
+                    f"The test of {self.factor} compares systems only within groups of ratings "
+                    "that had the same systems on offer."
+                )
             sentences.append(
                 f"The test of {self.factor} leaves out {counted(self.untested, 'score')} of "
                 f"systems with only one {joined(self.random_factors, 'or')} at a level"
-                f"{', among the ratings with the same systems on offer' * self.has_lineups}."
+                f"{' in such a group' if self.has_lineups else ''}."
             )
         return sentences
 

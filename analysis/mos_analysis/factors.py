@@ -21,6 +21,7 @@ from .phrases import listing
 from .ratings import LABELS, Ratings, joined_attributes
 from .score_analysis import ScoreAnalysis, heading, paired_differences, shows_winner, system_means
 from .shared_sentences import SENTENCE, sentences_in, with_sentences
+from .systems_table import with_plain_as_linked
 
 NO_FACTORS = (*LABELS, "score", SENTENCE, LINEUP, LEFT_OUT, IDENTITY)
 MEANS = [LEVEL, "system", "n", "mean", "ci_low", "ci_high"]
@@ -166,7 +167,7 @@ def _of_ratings(ratings: Ratings, factor: str, question: str) -> FactorAnalysis:
     if not analyses:
         raise AnalysisError(f"No listener with a value of {column!r} has a {outcome.name.lower()}.")
     pairs = _stacked({level: each.pairs for level, each in analyses.items()}, PAIRS)
-    means = _stacked({level: each.systems for level, each in analyses.items()}, MEANS)
+    means = _means_by_level(analyses)
     tested = _in_pairs(outcome.by_condition(rows), pairs)
     interaction = _with_sentence_name(interaction_in(tested, ratings.looks), outcome.sentence_name)
     is_shared = [each.heading for each in ratings.outcomes.values()].count(outcome.heading) > 1
@@ -188,6 +189,15 @@ def _of_ratings(ratings: Ratings, factor: str, question: str) -> FactorAnalysis:
         direction=outcome.direction,
         labels=ratings.labels,
     )
+
+
+def _means_by_level(analyses: Mapping[str, Analysis]) -> pd.DataFrame:
+    """Stack the levels' means. If any level is linked, one with a single panel needs no link."""
+    tables = {level: each.systems for level, each in analyses.items()}
+    if any(each.is_linked for each in analyses.values()):
+        for level in (level for level, each in analyses.items() if not each.has_panels):
+            tables[level] = with_plain_as_linked(tables[level])
+    return _stacked(tables, MEANS)
 
 
 def _with_sentence_name(found: InteractionResult, name: str) -> InteractionResult:

@@ -9,7 +9,11 @@ from .phrases import counted, listing
 from .system_statistics import SystemStatistics
 from .systems_table import LINKED_SET
 
-UNEQUALLY_HEARD = "Not all listeners could hear all systems equally often"
+UNEQUALLY_HEARD = "Not all listeners could hear all systems, or all of their files, equally often"
+LINKED_WITHIN_LEVELS = (
+    "Where a level has several panels, their means are linked to the scale of all listeners who "
+    "heard it. A level with one panel has plain means."
+)
 ON_LINKED_SCALE = "linked to the scale of all listeners together"
 
 
@@ -28,7 +32,7 @@ def panel_findings(statistics: SystemStatistics, decimals: int, unit: str) -> li
             "compared through this link."
             if never_met
             else "",
-            *_on_trust(link, decimals, " percentage points" if unit == "%" else unit),
+            *_on_trust(link, decimals, " percentage points" if unit == "%" else unit, never_met),
         ]
     else:
         found = [
@@ -59,7 +63,8 @@ def panel_caption(statistics: SystemStatistics) -> str:
             else ""
         )
     parts = [
-        "Systems with the same number under Panel could be heard by the same listeners.",
+        "Systems with the same number under Panel could be heard by the same listeners, on "
+        "nearly all of the same items.",
         "Plain means from different panels are not comparable, so these are linked through "
         f"{_through(link, 5)} to the scale of all listeners"
         f"{_of_the_set(statistics)} together.",
@@ -120,7 +125,7 @@ def _through(link: LinkSummary, most: int) -> str:
     return f"the shared systems ({listing(link.shared, most)})"
 
 
-def _on_trust(link: LinkSummary, decimals: int, unit: str) -> list[str]:
+def _on_trust(link: LinkSummary, decimals: int, unit: str, linked_pairs: int) -> list[str]:
     if not (test := link.test):
         return [_untested(link)]
     if test.p < ALPHA:
@@ -136,7 +141,7 @@ def _on_trust(link: LinkSummary, decimals: int, unit: str) -> list[str]:
             f"The shared systems were not shown to disagree about the link ({f_statement(test)}), "
             "and the linked intervals allow for the chance that they do."
         )
-    if test.df1 < 1.5:
+    if linked_pairs and test.df1 < 1.5:
         verdict += (
             " So few shared systems measure that only roughly, so a difference across the link is "
             "less certain than the intervals of its two means suggest."

@@ -74,6 +74,11 @@ def with_linked_as_plain(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**{plain: table[linked] for plain, linked in LINKED_COLUMNS.items()})
 
 
+def with_plain_as_linked(table: pd.DataFrame) -> pd.DataFrame:
+    """Copy plain means that need no link into the columns of the linked ones."""
+    return table.assign(**{linked: table[plain] for plain, linked in LINKED_COLUMNS.items()})
+
+
 def ordering(systems: pd.DataFrame) -> pd.Series:
     """Return the values by which the systems are ordered: the best comparable ones there are."""
     return systems[next(name for name in ("linked_mean", "standing", "mean") if name in systems)]

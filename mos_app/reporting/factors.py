@@ -16,6 +16,7 @@ from mos_analysis.factors import analyse_by
 from mos_analysis.formatting import BLANK, f_statement, interval, number, p_value
 from mos_analysis.inference.comparisons import ALPHA
 from mos_analysis.labels import distinct, mapped
+from mos_analysis.panel_text import LINKED_WITHIN_LEVELS
 from mos_analysis.phrases import counted, joined, listing
 from mos_analysis.score_analysis import ScoreAnalysis
 from mos_analysis.shared_sentences import NOT_GIVEN
@@ -222,9 +223,7 @@ def _means_table(analyses: Sequence[FactorAnalysis], labels: list[str]) -> Displ
     if controls := dict.fromkeys(name for each in analyses for name in each.controls):
         caption.append(f"Controls are not ranked: {listing(controls, 8)}.")
     if any(each.is_linked for each in analyses):
-        caption.append(
-            "Within each level, the panels are put on one scale through the systems they share."
-        )
+        caption.append(LINKED_WITHIN_LEVELS)
         if any("linked_set" in each.means for each in analyses):
             caption.append("Nothing links different sets, so their means are not comparable.")
     elif any(each.has_panels for each in analyses):

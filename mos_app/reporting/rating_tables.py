@@ -13,7 +13,7 @@ from mos_analysis.linking import LINKED
 from mos_analysis.objective.recognition import WORD_ACCURACY
 from mos_analysis.outcomes import TableColumns
 from mos_analysis.outcomes.sentences import family_sentence
-from mos_analysis.panel_text import panel_caption
+from mos_analysis.panel_text import LINKED_WITHIN_LEVELS, panel_caption
 from mos_analysis.phrases import counted, joined
 from mos_analysis.systems_table import LINKED_SET
 from mos_app.io.tables.formats import Display
@@ -170,11 +170,7 @@ def means_table(systems: pd.DataFrame, name: str, decimals: int) -> Display:
 def breakdown_tables(analysis: Analysis) -> dict[str, Display]:
     """Lay out the means by level, in one table for each attribute of the items."""
     tables = {}
-    linked = (
-        " The panels are linked within each level, on the scale of all listeners who heard it."
-        if analysis.is_linked
-        else ""
-    )
+    linked = f" {LINKED_WITHIN_LEVELS}" if analysis.is_linked else ""
     stopping = " They allow for the study's stopping rule." if analysis.family.looks else ""
     for attribute, part in analysis.shown(analysis.breakdowns).groupby("attribute", sort=False):
         decimals = analysis.outcome.decimals

@@ -53,3 +53,4 @@ def test_a_group_that_hardly_tells_the_anchor_from_the_reference_is_not_stretche
 def test_groups_that_use_the_scale_differently_give_few_false_differences():
     found = rates(CASES["unlike"], 150)
     assert found["false positives"] < 7 and found["differences covered"] > 93
+    assert found["width"] < 32  # Intervals that covered by being very wide would be of no use.

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from bench import linked_panels
-from mos_analysis import Family, MeanRating, analyse, simulate_ratings
+from mos_analysis import Family, MeanRating, Ratings, analyse, analyse_by, simulate_ratings
 from mos_analysis.inference.estimates import system_means
 from mos_analysis.linking import LINKED, Link
 from mos_analysis.outcomes.sentences import leader_against_rivals
@@ -131,6 +131,10 @@ def test_a_level_that_needs_no_link_has_the_plain_intervals():
     street = analyse(table, scale=SCALE, items=items).breakdowns.query("level == 'street'")
     alone = analyse(table[table["item"].isin(items["item"][5:])], scale=SCALE).systems
     assert list(street["linked_ci_low"]) == pytest.approx(list(alone["ci_low"]))
+    by_noise = analyse_by(Ratings.from_table(table, scale=SCALE), "noise", items=items)
+    street = by_noise.means.query("level == 'street'")
+    assert list(street["linked_ci_low"]) == pytest.approx(list(alone["ci_low"]))
+    assert "on the linked scale" not in " ".join(by_noise.findings)
 
 
 def test_noise_does_not_blow_up_the_linked_interval_of_a_system_that_everyone_heard():

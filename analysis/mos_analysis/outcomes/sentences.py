@@ -56,12 +56,12 @@ def leader_against_rivals(
         [name for name in others if name in names]
         for names in (won, lost, tested - won - lost, set(others) - tested)
     )
-    text = ""
+    text, are_many = "", is_all and len(others) > 1
     if close:
-        named = "any other system" if is_all and close == others else listing(close)
+        named = "any other system" if are_many and close == others else listing(close)
         text = f", but not significantly {above} {named}"
     elif beaten:
-        named = "every other system" if is_all and beaten == others else listing(beaten)
+        named = "every other system" if are_many and beaten == others else listing(beaten)
         text = f", significantly {above} {named}"
     if better:
         text += f". Yet when tested as a pair, it is significantly {below} {listing(better)}"
@@ -109,6 +109,8 @@ def differing_pairs(statistics: SystemStatistics) -> str:
         f"{differing:,} of {counted(len(pairs) - untested, 'pair')} of systems "
         f"{'differs' if differing == 1 else 'differ'} after Holm's correction"
     )
+    if len(pairs) == 1:  # One test needs no correction.
+        text = f"The two systems {'differ' if differing else 'do not differ'} significantly"
     text += f" (overall test: {f_statement(overall)})." if overall else "."
     if untested:
         text += f" {untested:,} more cannot be tested."
@@ -232,7 +234,8 @@ def sign_flip_phrases(statistics: SystemStatistics) -> tuple[str, str]:
     return test, (
         f"are t intervals over {over}, made to agree with the uncorrected two-sided test: the "
         "limit nearer to an even split is Miettinen's test-based limit where p is under 0.05, and "
-        "otherwise the interval is widened to hold an even split"
+        "otherwise the interval is widened to hold an even split and whatever unanimous votes "
+        "could not have ruled out"
     )
 
 

@@ -37,7 +37,7 @@ def test_a_mid_anchor_is_known_by_its_usual_names(tmp_path, anchor):
     assert finding.startswith(
         f"Apart from the controls (Hidden Ref, {anchor}), new was rated highest"
     )
-    assert "1 of 1 pair" in finding
+    assert "The two systems differ significantly" in finding
 
 
 @pytest.mark.parametrize("anchor", ["Anchor", "LP3500"])
