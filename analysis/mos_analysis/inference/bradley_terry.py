@@ -48,6 +48,7 @@ def bradley_terry(votes: pd.DataFrame) -> BradleyTerry | None:
     prior = (met > 0) * PRIOR_VOTES * count / (met > 0).sum()
     scores, inverse = _fitted(met + prior, wins + prior.sum(axis=1) / 2)
 
+    scores = scores.round(10)  # so that rounding errors break no tie
     rows = np.tile(np.arange(len(votes), dtype=np.int32), 2)
     surprise = won - expit(scores[first] - scores[second])
     gradients = sparse.csr_array((np.append(surprise, -surprise), (rows, codes.astype(np.int32))))

@@ -542,8 +542,8 @@ class Outcome(MeanStatistics):
     def _bin_edges(self, low: float, high: float) -> np.ndarray:
         return np.linspace(low, high, 6)
 
-    def _leader(self, statistics: SystemStatistics, ranking: str = "") -> str:
-        """Name the best system. `ranking` names what the ranks rest on, if not the means."""
+    def _leader(self, statistics: SystemStatistics, ranking: pd.Series | None = None) -> str:
+        """Name the best system. `ranking` has by system what the ranks rest on, if not means."""
         ranked = statistics.shown(statistics.contenders)
         if LINKED_SET not in ranked or ranked[LINKED_SET].nunique() == 1:
             leader = self._leader_among(ranked, statistics, ranking)
@@ -563,7 +563,7 @@ class Outcome(MeanStatistics):
         return " ".join([opening, *leaders[:MOST_LEADERS]])
 
     def _leader_among(
-        self, ranked: pd.DataFrame, statistics: SystemStatistics, ranking: str
+        self, ranked: pd.DataFrame, statistics: SystemStatistics, ranking: pd.Series | None
     ) -> str:
         best, means = ranked.iloc[0], self.direction * ranked["mean"]
         top = "highest" if self.higher_is_better else "lowest"
@@ -574,13 +574,16 @@ class Outcome(MeanStatistics):
             beside = " beside the controls" if statistics.controls else ""
             beside += " with a result" if set(statistics.unscored) - {best["system"]} else ""
             return f"{best['system']} is the only system{beside} ({estimate})."
-        tied = ranked["system"][means > means.iloc[0] - 1e-12]
+        merits = means if ranking is None else ranked["system"].map(ranking)
+        tied = ranked["system"][merits > merits.iloc[0] - 1e-12]
         if statistics.has_panels and not statistics.is_linked:
             opening = f"came out {top} in the direct comparisons"
-        elif len(tied) > 1 and not ranking:
-            return f"{listing(tied)} share the {top} score ({mean})."
-        elif means.iloc[0] < means.max():  # It met stronger rivals than another system did.
-            opening = f"has the {top} {ranking} ({estimate})"
+        elif len(tied) > 1:
+            what = f"score ({mean})" if ranking is None else ranking.name
+            return f"{listing(tied)} share the {top} {what}."
+        elif ranking is not None and means.iloc[0] < means.max():
+            # It met stronger rivals than another system did.
+            opening = f"has the {top} {ranking.name} ({number(merits.iloc[0])}; {estimate})"
         else:
             opening = f"{self.verb} {top} ({estimate})"
         is_all = len(ranked) == len(statistics.contenders)

@@ -21,7 +21,7 @@ from mos_analysis.inference.sequential import Looks, allowing_for
 from mos_analysis.inference.votes import SIGN_FLIP, as_shares, fewest_to_show, vote_means
 from mos_analysis.labels import sorted_codes
 from mos_analysis.lineups import PAIR, share_a_lineup
-from mos_analysis.phrases import counted
+from mos_analysis.phrases import counted, joined, listing
 from mos_analysis.rows import rows_where
 from mos_analysis.scales import VOTES, Scale
 from mos_analysis.shared_sentences import SENTENCE
@@ -303,9 +303,17 @@ class Preference(PairedComparison):
         if not (statistics.pairs["method"] == SIGN_FLIP).any():
             return findings
         pairs, sizes = int(statistics.pairs["p"].count()), statistics.sample_sizes
-        for noun in (statistics.unit, "listener"):
+        factors = ["listener", statistics.unit] if statistics.has_items else ["listener"]
+        for noun in reversed(factors):
             if too_few := self.too_few_to_differ(sizes[noun], noun, pairs):
                 return [findings[0], too_few, *findings[1:]]
+        counts = statistics.ratings.groupby("system")[factors].nunique().min(axis=1)
+        if len(rare := counts.index[counts < (fewest := fewest_to_show(pairs))]):
+            findings.insert(
+                1,
+                f"No preference can be shown for or against {listing(rare)}: that takes votes "
+                f"from at least {joined([counted(fewest, noun) for noun in factors])}.",
+            )
         return findings
 
     def too_few_to_differ(self, count: int, noun: str, pairs: int) -> str:
@@ -408,9 +416,11 @@ class Preference(PairedComparison):
             pairs[name] = np.bincount(by_pair[turned["score"] == vote], minlength=len(pairs))
         return pairs
 
-    def _leader(self, statistics: SystemStatistics, ranking: str = "") -> str:
-        has_scores = BRADLEY_TERRY in statistics.systems
-        return super()._leader(statistics, "Bradley-Terry score" if has_scores else "")
+    def _leader(self, statistics: SystemStatistics, ranking: pd.Series | None = None) -> str:
+        if BRADLEY_TERRY in statistics.systems:
+            scores = statistics.systems.set_index("system")[BRADLEY_TERRY]
+            ranking = scores.rename("Bradley-Terry score")
+        return super()._leader(statistics, ranking)
 
 
 def _why_without_intervals(statistics: SystemStatistics) -> str:
@@ -427,4 +437,7 @@ def _why_without_intervals(statistics: SystemStatistics) -> str:
         )
     fewest = fewest_to_show(1)
     items = f" and {fewest} {statistics.unit}s" if statistics.has_items else ""
-    return f"An interval takes votes that are not all ties, from {fewest} listeners{items} or more."
+    return (
+        f"A Bradley-Terry score has an interval only if at least {fewest} listeners{items} gave "
+        "its votes, and those are not all ties."
+    )

@@ -123,7 +123,9 @@ def equivalence(statistics: SystemStatistics, unit: str) -> str:
     if margin is None or pairs["p_equivalent"].isna().all():
         return ""
     alike = (f"{a} and {b}" for a, b in pairs[pairs["equivalent"]][["system_a", "system_b"]].values)
-    return f"Shown to be equivalent within ±{margin:g}{unit}: {listing(alike) or 'no pair'}."
+    within = f"equivalent within ±{margin:g}{unit}"
+    names = listing(alike)
+    return f"Shown to be {within}: {names}." if names else f"No pair was shown to be {within}."
 
 
 def lost_to_correction(systems: Collection[str], value: str, tests: int) -> str:
@@ -224,7 +226,8 @@ def sign_flip_phrases(statistics: SystemStatistics) -> tuple[str, str]:
         over = f"listeners and {statistics.unit}s"
         test = (
             "is the largest from three tests: an exact sign-flip permutation test over listeners, "
-            f"the same over {statistics.unit}s, and a normal approximation over both"
+            f"the same over {statistics.unit}s, and a normal approximation over both, taken at the "
+            "largest z that further votes for the loser could give"
         )
     else:
         over = "listeners"

@@ -48,7 +48,37 @@ def test_ranks_are_no_surer_than_unanimous_votes_can_make_them(items, ranks):
     assert set(systems["rank_high"] - systems["rank_low"] + 1) == {ranks}
     assert systems["bt_ci_low"].isna().all() == (items < 6)
     columns = result.outcome.ranking_columns(result)
-    assert ("from 6 listeners and 6 items or more" in columns.caption) == (items < 6)
+    assert ("at least 6 listeners and 6 items" in columns.caption) == (items < 6)
+
+
+def test_a_tie_of_all_systems_has_no_winner():
+    pairs = [votes(8, 8, 32).assign(system=a, versus=b) for a, b in ("ab", "ac", "bc")]
+    result = analyse(pd.concat(pairs))
+    assert result.findings[0] == "a, b, c share the highest Bradley-Terry score."
+    assert set(result.systems["rank"]) == {1}
+
+
+def test_the_finding_names_a_system_that_too_few_listeners_heard():
+    result = analyse(pd.concat([votes(9, 9), votes(3, 9).assign(versus="c")]))
+    assert "No preference can be shown for or against c:" in " ".join(result.findings)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_p_is_what_the_manual_describes(seed):
+    """The reference follows docs/statistics.md step by step."""
+    rng = np.random.default_rng(seed)
+    table = votes(10, 7).assign(score=rng.choice([1, 0, -1], 70, p=[0.6, 0.15, 0.25]))
+    totals = [table.groupby(each)["score"].sum().to_numpy(copy=True) for each in table.columns[:2]]
+    by_flips = [stats.permutation_test([t], np.sum, permutation_type="samples") for t in totals]
+    count, zs = int(table["score"].abs().sum()), []
+    while (lead := totals[0].sum()) > 0:
+        squares = [each @ each for each in totals]
+        zs.append(lead / np.sqrt(max(sum(squares) - count, *squares)))
+        count += 1
+        for each in totals:
+            each[each.argmax()] -= 1
+    expected = max(2 * stats.norm.sf(max(zs)), *(each.pvalue for each in by_flips))
+    assert analyse(table).pairs["p"][0] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("seed", range(30))
