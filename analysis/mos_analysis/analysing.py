@@ -441,7 +441,8 @@ def _breakdowns(
         for level, part in rated.groupby(level_of_rating, observed=True):
             means = outcome.means(CodedRatings.from_table(part), Family(looks=family.looks))
             means = means.assign(attribute=attribute, level=level)[columns]
-            if link and separate_panels(part, family.controls):
+            if link and (panels := separate_panels(part, family.controls)):
+                means["panel"] = means["system"].map(panels).astype("Int64")
                 linked = _linked_at(_in_units_of_means(part, outcome), link, family.looks)
                 means = means.join(linked, "system")
             elif link:  # The plain means are comparable at this level.

@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 
+import pandas as pd
+
 from .formatting import f_statement, number
 from .inference.comparisons import ALPHA
 from .linking import LINKED, LinkSummary
-from .phrases import counted, listing
+from .phrases import counted, joined, listing
 from .system_statistics import SystemStatistics
 from .systems_table import LINKED_SET
 
 UNEQUALLY_HEARD = "Not all listeners could hear all systems, or all of their files, equally often"
-LINKED_WITHIN_LEVELS = (
-    "Where a level has several panels, their means are linked to the scale of all listeners who "
-    "heard it. A level with one panel has plain means."
+WITHIN_LINEUPS = (
+    "A pair that met is compared only where listeners could hear both, so its difference need not "
+    "be that of the means in the other tables."
 )
 ON_LINKED_SCALE = "linked to the scale of all listeners together"
 
@@ -78,6 +80,20 @@ def panel_caption(statistics: SystemStatistics) -> str:
         "A pair is tested on the listeners who could hear both, or else through the link.",
     ]
     return " ".join(filter(None, parts))
+
+
+def linked_levels_caption(means: pd.DataFrame, factor: str) -> str:
+    """Say at which levels of a factor the means are linked. Only those levels have a `panel`."""
+    if "linked_mean" not in means or "panel" not in means or means["panel"].isna().all():
+        return ""
+    if means["panel"].notna().all():
+        return "Within each level, the means are linked to the scale of all listeners who heard it."
+    levels = means["level"][means["panel"].notna()].unique()
+    return (
+        f"Where {factor} is {joined(list(map(str, levels)), 'or')}, the means are linked to the "
+        "scale of all listeners who heard that level. Elsewhere they are plain means, which need "
+        "no link there."
+    )
 
 
 def link_methods(questions: Sequence[SystemStatistics]) -> list[str]:

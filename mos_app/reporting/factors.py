@@ -16,7 +16,7 @@ from mos_analysis.factors import analyse_by
 from mos_analysis.formatting import BLANK, f_statement, interval, number, p_value
 from mos_analysis.inference.comparisons import ALPHA
 from mos_analysis.labels import distinct, mapped
-from mos_analysis.panel_text import LINKED_WITHIN_LEVELS
+from mos_analysis.panel_text import WITHIN_LINEUPS, linked_levels_caption
 from mos_analysis.phrases import counted, joined, listing
 from mos_analysis.score_analysis import ScoreAnalysis
 from mos_analysis.shared_sentences import NOT_GIVEN
@@ -170,7 +170,8 @@ def _joined(analyses: Sequence[FactorAnalysis], name: str) -> pd.DataFrame:
 
 
 def _measure(analysis: FactorAnalysis) -> str:
-    return analysis.heading.rstrip(" ↑↓")
+    """Name what was measured. A caption says by itself at which levels that is linked."""
+    return analysis.heading.removesuffix(", linked").rstrip(" ↑↓")
 
 
 def _summary(analyses: Sequence[FactorAnalysis]) -> list[str]:
@@ -183,7 +184,7 @@ def _summary(analyses: Sequence[FactorAnalysis]) -> list[str]:
         else:
             verb = "depend" if test.p < ALPHA else "were not shown to depend"
             verdict = f"{subject} {verb} on {each.factor}"
-        verdicts.setdefault(verdict, []).append(_measure(each).removesuffix(", linked"))
+        verdicts.setdefault(verdict, []).append(_measure(each))
     return [
         f"In {joined(names) if len(names) <= 8 else listing(names, 8)}, {verdict}."
         for verdict, names in verdicts.items()
@@ -223,7 +224,8 @@ def _means_table(analyses: Sequence[FactorAnalysis], labels: list[str]) -> Displ
     if controls := dict.fromkeys(name for each in analyses for name in each.controls):
         caption.append(f"Controls are not ranked: {listing(controls, 8)}.")
     if any(each.is_linked for each in analyses):
-        caption.append(LINKED_WITHIN_LEVELS)
+        linked = pd.concat(each.means for each in analyses if each.is_linked)
+        caption.append(linked_levels_caption(linked, first.factor))
         if any("linked_set" in each.means for each in analyses):
             caption.append("Nothing links different sets, so their means are not comparable.")
     elif any(each.has_panels for each in analyses):
@@ -252,6 +254,8 @@ def _pairs_table(analyses: Sequence[FactorAnalysis], labels: list[str]) -> Displ
         "and one measure, so a verdict may differ from that over all levels. The "
         "intervals are not corrected.",
     ]
+    if any("listeners" in each.pairs for each in analyses):
+        caption.append(WITHIN_LINEUPS)
     if (count := sum(len(each.pairs) for each in analyses)) > len(rows):
         caption.append(f"These are {len(rows)} of {count:,} rows; the CSV file has all.")
     return Display([*headers, "A − B", "95% CI", "p (Holm)"], rows, " ".join(caption), len(headers))
@@ -266,11 +270,11 @@ def _plots(analyses: Sequence[FactorAnalysis], stem: str) -> dict[str, Plot]:
 
 
 def _plot(analysis: FactorAnalysis) -> Plot:
-    return Plot(
-        partial(_draw, analysis),
-        f"{_measure(analysis)} of each system by {analysis.factor}, with 95% confidence intervals.",
-        _height_in(analysis),
+    caption = (
+        f"{_measure(analysis)} of each system by {analysis.factor}, with 95% confidence intervals. "
+        f"{linked_levels_caption(analysis.means, analysis.factor)}"
     )
+    return Plot(partial(_draw, analysis), caption.rstrip(), _height_in(analysis))
 
 
 def _height_in(analysis: FactorAnalysis) -> float:

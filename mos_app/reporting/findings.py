@@ -11,7 +11,7 @@ from mos_app.results.supplement import findings_of
 
 from .history import left_out_sentences
 from .metric_findings import metric_findings
-from .stopping_text import stopping_finding
+from .stopping_text import stopping_findings
 
 
 def findings(results: Results, analysis: Analysis) -> list[str]:
@@ -25,7 +25,7 @@ def question_findings(results: Results, analysis: Analysis) -> list[str]:
     loaded, outcome = results.ratings, analysis.outcome
     sentences = [
         *outcome.main_findings(analysis),
-        stopping_finding(loaded),
+        *stopping_findings(loaded),
         *panel_findings(analysis, outcome.decimals, outcome.unit),
         *outcome.further_findings(analysis),
         shared_sentences(analysis.ratings, analysis.sentence_name),

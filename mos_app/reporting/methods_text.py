@@ -282,7 +282,7 @@ def _inference(results: Results) -> list[str]:
     """Describe the intervals and tests. The outcome describes those of its own."""
     overall, family = results.overall, results.overall.family
     if not (parts := overall.outcome.inference_sentences(results.analyses)):
-        return ["There were too few ratings for confidence intervals or tests."]
+        return ["The ratings were too few, or too much alike, for confidence intervals or tests."]
     used, pairs = methods_used(results.analyses), pd.concat(each.pairs for each in results.analyses)
     if family.looks:
         parts.append(

@@ -13,7 +13,7 @@ from mos_analysis.linking import LINKED
 from mos_analysis.objective.recognition import WORD_ACCURACY
 from mos_analysis.outcomes import TableColumns
 from mos_analysis.outcomes.sentences import family_sentence
-from mos_analysis.panel_text import LINKED_WITHIN_LEVELS, panel_caption
+from mos_analysis.panel_text import WITHIN_LINEUPS, linked_levels_caption, panel_caption
 from mos_analysis.phrases import counted, joined
 from mos_analysis.systems_table import LINKED_SET
 from mos_app.io.tables.formats import Display
@@ -146,6 +146,7 @@ def pairs_table(pairs: pd.DataFrame, analysis: Analysis) -> Display:
     headers = ["A", "B", *votes.values(), "A − B", "95% CI", "p (Holm)"]
     sentences = [
         f"A − B is {analysis.outcome.difference_meaning('A', 'B')}.",
+        WITHIN_LINEUPS if "listeners" in pairs else "",
         family_sentence(pairs),
         "Intervals are not corrected for the number of pairs.",
     ]
@@ -170,7 +171,6 @@ def means_table(systems: pd.DataFrame, name: str, decimals: int) -> Display:
 def breakdown_tables(analysis: Analysis) -> dict[str, Display]:
     """Lay out the means by level, in one table for each attribute of the items."""
     tables = {}
-    linked = f" {LINKED_WITHIN_LEVELS}" if analysis.is_linked else ""
     stopping = " They allow for the study's stopping rule." if analysis.family.looks else ""
     for attribute, part in analysis.shown(analysis.breakdowns).groupby("attribute", sort=False):
         decimals = analysis.outcome.decimals
@@ -190,7 +190,7 @@ def breakdown_tables(analysis: Analysis) -> dict[str, Display]:
             ["System", *map(str, levels)],
             rows,
             f"{analysis.outcome.heading} by {attribute}, with 95% confidence intervals."
-            f"{stopping}{linked}",
+            f"{stopping} {linked_levels_caption(part, str(attribute))}".rstrip(),
         )
     return tables
 

@@ -12,7 +12,7 @@ from .rating_tables import main_table
 from .report_files import Files, report_files, write_files
 from .sections_results import SectionsResults
 from .session_text import WITHIN_SECTIONS, arrangement
-from .stopping_text import stopping_finding
+from .stopping_text import stopping_findings
 
 PAGE = "report.html"
 
@@ -57,7 +57,8 @@ def write_sections_report(report: SectionsResults, out: Path) -> None:
     }
     summary |= {"sections": list(report.sections), "absent": dict(report.absent)}
     files["results.json"] = json.dumps(summary, ensure_ascii=False, indent=1)
-    opening = [*map(arrangement, report.sessions.values()), *map(stopping_finding, tests)]
+    opening = [*map(arrangement, report.sessions.values())]
+    opening += [finding for test in tests for finding in stopping_findings(test)]
     opening += [" ".join(test.admission) for test in tests]
     files[PAGE] = rendered(
         "sections.html",

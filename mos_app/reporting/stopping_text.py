@@ -7,6 +7,14 @@ from mos_app.results.loaded_ratings import LoadedRatings
 from mos_app.results.stopping import Stopping, planned_analyses
 
 
+def stopping_findings(loaded: LoadedRatings) -> list[str]:
+    """Give the `stopping_finding` of a test, or of each of the pooled tests with its name."""
+    if not loaded.parts:
+        return [stopping_finding(loaded)]
+    said = ((part.title, stopping_finding(part)) for part in loaded.parts)
+    return [f"In {title}: {finding}" for title, finding in said if finding]
+
+
 def stopping_finding(loaded: LoadedRatings) -> str:
     """Say why the results have fewer listeners than were planned, if they do."""
     stopping = loaded.stopping

@@ -223,7 +223,7 @@ def _marked_listeners(marks: pd.DataFrame, notes: list[str]) -> dict[str, str]:
     if excluded:
         reasons = listing(map(repr, dict.fromkeys(excluded.values())), 3)
         notes.append(
-            f"The file marks {counted(len(excluded), 'listener')} as excluded, by {reasons}. "
+            f"The file marks {counted(len(excluded), 'listener')} as excluded ({reasons}). "
             "--screen none keeps everyone."
         )
     return excluded

@@ -177,7 +177,7 @@ def joined_names(persons: Mapping[str, str]) -> dict[str, str]:
     for listener, person in persons.items():
         names[person].append(listener)
     return {
-        listener: ALSO_NAMED.join(sorted(own))
+        listener: ALSO_NAMED.join(sorted({part for name in own for part in name.split(ALSO_NAMED)}))
         for own in names.values()
         if len(own) > 1
         for listener in own

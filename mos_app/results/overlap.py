@@ -182,10 +182,10 @@ def _withdrawn(parts: list[LoadedRatings], sessions: list[_Session]) -> dict[int
 def _without(part: LoadedRatings, repeated: Sessions, withdrawn: Sessions) -> LoadedRatings:
     notes, out = list(part.notes), repeated | withdrawn
     if repeated:
-        notes.append(f"Another input has {counted(len(repeated), 'listener')} too, who count once.")
+        notes.append(f"Another input has {len(repeated):,} of its listeners too. Each counts once.")
     if withdrawn:
         notes.append(
-            f"The file has {counted(len(withdrawn), 'listener')} who withdrew, and do not count."
+            f"The ratings of {counted(len(withdrawn), 'listener')} who withdrew do not count."
         )
     if not out:
         return part

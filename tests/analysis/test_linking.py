@@ -10,6 +10,7 @@ from mos_analysis import Family, MeanRating, Ratings, analyse, analyse_by, simul
 from mos_analysis.inference.estimates import system_means
 from mos_analysis.linking import LINKED, Link
 from mos_analysis.outcomes.sentences import leader_against_rivals
+from mos_analysis.panel_text import linked_levels_caption
 from support.needs import shared
 
 SCALE = (-10, 20)
@@ -135,6 +136,8 @@ def test_a_level_that_needs_no_link_has_the_plain_intervals():
     street = by_noise.means.query("level == 'street'")
     assert list(street["linked_ci_low"]) == pytest.approx(list(alone["ci_low"]))
     assert "on the linked scale" not in " ".join(by_noise.findings)
+    for means in (by_noise.means, analyse(table, scale=SCALE, items=items).breakdowns):
+        assert linked_levels_caption(means, "noise").startswith("Where noise is cafe, the means")
 
 
 def test_noise_does_not_blow_up_the_linked_interval_of_a_system_that_everyone_heard():

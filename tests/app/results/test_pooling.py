@@ -247,3 +247,11 @@ def test_the_methods_mention_the_log_odds_if_only_a_linked_mean_is_near_an_end(t
     ]
     assert "log odds" not in methods_paragraph(results_of(files[0], Options()))
     assert "log odds" in methods_paragraph(results_of(files, Options()))
+
+
+def test_a_pooled_report_says_which_study_is_still_open(run):
+    studies = [rated(run, 2, seed=seed, max_listeners=20, difference=0.5) for seed in (1, 2)]
+    studies[0].study.set_state("closed")
+    results = results_of([each.folder for each in studies], Options(), objective=False)
+    said = [each for each in findings(results, results.overall) if "provisional" in each]
+    assert len(said) == 1 and said[0].startswith(f"In {results.ratings.parts[1].title}: ")
