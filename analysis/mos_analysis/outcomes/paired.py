@@ -33,6 +33,7 @@ from . import sentences
 from .outcome import DEFAULT_KIND, Outcome, TableColumns
 
 BRADLEY_TERRY = "bt_score"
+SAMPLED_VOTES = 10_000
 VOTE_VARIANCES = "Assumed variances of answers of 1 or -1"
 
 
@@ -307,8 +308,7 @@ class Preference(PairedComparison):
         for noun in reversed(factors):
             if too_few := self.too_few_to_differ(sizes[noun], noun, pairs):
                 return [findings[0], too_few, *findings[1:]]
-        counts = statistics.ratings.groupby("system")[factors].nunique().min(axis=1)
-        if len(rare := counts.index[counts < (fewest := fewest_to_show(pairs))]):
+        if rare := _rarely_heard(statistics, factors, fewest := fewest_to_show(pairs)):
             findings.insert(
                 1,
                 f"No preference can be shown for or against {listing(rare)}: that takes votes "
@@ -421,6 +421,18 @@ class Preference(PairedComparison):
             scores = statistics.systems.set_index("system")[BRADLEY_TERRY]
             ranking = scores.rename("Bradley-Terry score")
         return super()._leader(statistics, ranking)
+
+
+def _rarely_heard(statistics: SystemStatistics, factors: list[str], fewest: int) -> list[str]:
+    """Return the systems with under `fewest` levels of one of the factors, such as listeners."""
+    ratings, rare = statistics.ratings, list(statistics.systems["system"])
+    # Counting over a million votes is slow, and a sample of them usually clears every system.
+    for rows in (ratings[:: len(ratings) // SAMPLED_VOTES + 1], ratings):
+        if rare:
+            counts = rows[rows["system"].isin(rare)].groupby("system")[factors].nunique()
+            least = counts.min(axis=1)
+            rare = [name for name in rare if least.get(name, 0) < fewest]
+    return rare
 
 
 def _why_without_intervals(statistics: SystemStatistics) -> str:
