@@ -113,8 +113,9 @@ def usual_headers(hints: Hints) -> list[Recogniser]:
 
 def use_usual_columns(reader: TableReader, *roles: str) -> None:
     """Give each role the column with a usual name for it, and ask if several would differ."""
-    if any(reader.cells[name].isin(all_methods()).all() for name in reader.candidates(["method"])):
-        reader.use_first("test method", "method")
+    for name in reader.candidates(["method"]):
+        if (named := set(reader.cells[name].unique()) - {""}) and named.issubset(all_methods()):
+            reader.use_first("test method", "method")
     for role in (role for role in roles if role not in reader.roles):
         found = [name for name in reader.candidates(USUAL_NAMES[role]) if any(reader.cells[name])]
         if role == "item":
@@ -168,7 +169,8 @@ def use_marks(reader: TableReader) -> None:
     for mark in GENERAL_MARKS:
         reader.use_first(mark, plain(mark))
     for name in reader.candidates(["ratingscale"]):
-        if all(".." in text for text in reader.cells[name].unique()):  # as only our exports have it
+        # Only our exports write a scale like this. A row of totals or units leaves it empty.
+        if reader.holds_mostly(name, lambda text: ".." in text):
             reader.use("rating_scale", [name])
             for mark in EXPORT_MARKS:
                 reader.use_first(mark, plain(mark))

@@ -138,10 +138,10 @@ def _with_outcome_columns(
 def _stated_method(reader: TableReader) -> str | None:
     if "test method" not in reader.roles:
         return None
-    named = reader.texts("test method").unique()
+    named = [name for name in reader.texts("test method").unique() if name]
     if len(named) > 1:
         raise reader.error(f"mixes the methods {listing(named)}. Report each by itself.")
-    return named[0] or None
+    return named[0] if named else None
 
 
 def _with_questions_named(reader: TableReader, table: pd.DataFrame) -> tuple[pd.DataFrame, str]:

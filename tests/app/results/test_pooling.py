@@ -255,3 +255,15 @@ def test_a_pooled_report_says_which_study_is_still_open(run):
     results = results_of([each.folder for each in studies], Options(), objective=False)
     said = [each for each in findings(results, results.overall) if "provisional" in each]
     assert len(said) == 1 and said[0].startswith(f"In {results.ratings.parts[1].title}: ")
+
+
+@pytest.mark.parametrize("row", ["Total,,,99", ",,,-", "```"])
+def test_a_row_that_is_no_rating_leaves_an_export_its_settings(run, tmp_path, row):
+    path = tmp_path / "export.csv"
+    table = (
+        rated(run, 3).study.ratings().assign(tested_against=next(iter(SYSTEMS)), looks="0.3 0.5")
+    )
+    path.write_text(f"{table.to_csv(index=False)}{row}\n")
+    ratings = results_of(path, Options()).ratings
+    assert (ratings.against, ratings.looks) == (next(iter(SYSTEMS)), (0.3, 0.5))
+    assert ratings.method.name == "acr" and len(ratings) == len(table)
