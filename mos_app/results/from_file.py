@@ -114,9 +114,8 @@ def _with_people_joined(
     A pooled report keeps an excluded session under its own name, but it may count again now.
     """
     # Another pooled file may have the same names for other people.
-    persons = {
-        who: f"{path}/{all_}" for who, all_ in marked(marks, "listener", SAME_PERSON).items()
-    }
+    all_names = marked(marks, "listener", SAME_PERSON)
+    persons = {who: f"{path}/{own}" for who, own in all_names.items()}
     if names := joined_names({who: persons[who] for who in persons.keys() - set(excluded)}):
         listeners = ratings["listener"]
         ratings = ratings.assign(listener=mapped(listeners, names).fillna(listeners))

@@ -4,8 +4,9 @@ A `tail` is the chance that a bound is on the wrong side of the true lead.
 """
 
 import numpy as np
-from scipy.special import betaincinv, stdtrit
+from scipy.special import stdtrit
 
+from .clopper_pearson import lowest_share
 from .sequential import Looks, nominal_level
 
 # The one-sided level of a verdict, before any correction. It is half of the 5% that is promised,
@@ -58,7 +59,6 @@ def vote_bound(
     - The lead that is left if an unseen share of the listeners or items always votes against.
       `clusters` is the number of listeners or of items, whichever is smaller.
     """
-    share = np.where(wins > 0, betaincinv(np.maximum(wins, 1), losses + 1, tail), 0)
-    if_independent = (2 * share - 1) * (wins + losses) / votes
+    if_independent = (2 * lowest_share(wins, losses, tail) - 1) * (wins + losses) / votes
     unseen = unseen_share(clusters, tail)
     return np.asarray(np.minimum(if_independent, (1 - unseen) * (wins - losses) / votes - unseen))

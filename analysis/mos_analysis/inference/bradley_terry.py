@@ -61,6 +61,7 @@ def bradley_terry(votes: pd.DataFrame) -> BradleyTerry | None:
     least = inverse * np.mean(won != 0.5)
 
     def table(contrasts: Contrasts, sample: np.ndarray) -> pd.DataFrame:
+        """Test the contrasts. `sample` has the listeners or items of each, whichever are fewer."""
         parts = [contrasts.quadratic(each) for each in covariances]
         both = [parts[0] + parts[1] - parts[2], parts[1]] if len(parts) > 1 else []
         se = np.sqrt(np.max([parts[0], *both, contrasts.quadratic(least)], axis=0))

@@ -2,10 +2,11 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaincinv, stdtrit
+from scipy.special import stdtrit
 
 from mos_analysis.scales import Scale
 
+from .clopper_pearson import lowest_share
 from .comparisons import ALPHA
 
 Limits = tuple[np.ndarray, np.ndarray]
@@ -33,8 +34,6 @@ def share_intervals(clips: pd.DataFrame, scale: Scale) -> Limits:
     bottom, span = scale[0], scale[1] - scale[0]
     n = clips["n"].to_numpy(float)
     right = n * np.clip((clips["mean"].to_numpy(float) - bottom) / span, 0, 1)
-
-    def lower_limit(successes: np.ndarray) -> np.ndarray:
-        return np.where(successes > 0, betaincinv(successes, n - successes + 1, ALPHA / 2), 0)
-
-    return bottom + span * lower_limit(right), bottom + span * (1 - lower_limit(n - right))
+    low = lowest_share(right, n - right, ALPHA / 2)
+    high = 1 - lowest_share(n - right, right, ALPHA / 2)
+    return bottom + span * low, bottom + span * high

@@ -10,11 +10,12 @@ from itertools import accumulate
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaincinv, ndtr, ndtri
+from scipy.special import ndtr, ndtri
 
 from mos_analysis.errors import AnalysisError
 from mos_analysis.scales import VOTES
 
+from .clopper_pearson import lowest_share
 from .coded import CodedRatings
 from .comparisons import ALPHA
 from .estimates import system_means
@@ -92,7 +93,7 @@ def _interval(lead: float, p: float, fewest: int, low: float, high: float) -> tu
 def _lowest_lead(lead: float, votes: int) -> float:
     """Return the lower 95% Clopper-Pearson limit of the mean of so many independent votes."""
     wins = votes * (1 + lead) / 2
-    return 2 * float(betaincinv(wins, votes - wins + 1, ALPHA / 2)) - 1 if wins else -1.0
+    return 2 * float(lowest_share(wins, votes - wins, ALPHA / 2)) - 1
 
 
 def _sign_flip_tail(totals: np.ndarray) -> float:

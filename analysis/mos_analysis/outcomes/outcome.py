@@ -543,7 +543,11 @@ class Outcome(MeanStatistics):
         return np.linspace(low, high, 6)
 
     def _leader(self, statistics: SystemStatistics, ranking: pd.Series | None = None) -> str:
-        """Name the best system. `ranking` has by system what the ranks rest on, if not means."""
+        """Name the best system.
+
+        Where the ranks do not follow the means, `ranking` has each system's score that they do
+        follow. The name of that Series is what the sentence calls the score.
+        """
         ranked = statistics.shown(statistics.contenders)
         if LINKED_SET not in ranked or ranked[LINKED_SET].nunique() == 1:
             leader = self._leader_among(ranked, statistics, ranking)

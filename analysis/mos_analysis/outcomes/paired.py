@@ -21,7 +21,7 @@ from mos_analysis.inference.sequential import Looks, allowing_for
 from mos_analysis.inference.votes import SIGN_FLIP, as_shares, fewest_to_show, vote_means
 from mos_analysis.labels import sorted_codes
 from mos_analysis.lineups import PAIR, share_a_lineup
-from mos_analysis.phrases import counted, joined, listing
+from mos_analysis.phrases import counted
 from mos_analysis.rows import rows_where
 from mos_analysis.scales import VOTES, Scale
 from mos_analysis.shared_sentences import SENTENCE
@@ -31,9 +31,9 @@ from mos_analysis.variances import Variances
 
 from . import sentences
 from .outcome import DEFAULT_KIND, Outcome, TableColumns
+from .too_few_votes import random_factors, rarely_heard_finding, why_without_intervals
 
 BRADLEY_TERRY = "bt_score"
-SAMPLED_VOTES = 10_000
 VOTE_VARIANCES = "Assumed variances of answers of 1 or -1"
 
 
@@ -277,7 +277,7 @@ class Preference(PairedComparison):
         caption = "Bradley-Terry scores are in log odds."
         if scores["bt_ci_low"].isna().all():
             columns.pop()
-        return TableColumns(columns, f"{caption} {_why_without_intervals(statistics)}".strip())
+        return TableColumns(columns, f"{caption} {why_without_intervals(statistics)}".strip())
 
     def score_bins(self, scores: pd.Series) -> tuple[np.ndarray, list[str]]:
         """Sort votes into losses, ties and wins."""
@@ -304,16 +304,11 @@ class Preference(PairedComparison):
         if not (statistics.pairs["method"] == SIGN_FLIP).any():
             return findings
         pairs, sizes = int(statistics.pairs["p"].count()), statistics.sample_sizes
-        factors = ["listener", statistics.unit] if statistics.has_items else ["listener"]
-        for noun in reversed(factors):
+        for noun in reversed(random_factors(statistics)):
             if too_few := self.too_few_to_differ(sizes[noun], noun, pairs):
                 return [findings[0], too_few, *findings[1:]]
-        if rare := _rarely_heard(statistics, factors, fewest := fewest_to_show(pairs)):
-            findings.insert(
-                1,
-                f"No preference can be shown for or against {listing(rare)}: that takes votes "
-                f"from at least {joined([counted(fewest, noun) for noun in factors])}.",
-            )
+        if rare := rarely_heard_finding(statistics, fewest_to_show(pairs)):
+            findings.insert(1, rare)
         return findings
 
     def too_few_to_differ(self, count: int, noun: str, pairs: int) -> str:
@@ -355,7 +350,7 @@ class Preference(PairedComparison):
                 if overall.systems["bt_ci_low"].isna().all()
                 else "Bradley-Terry scores, in log odds, have sandwich intervals clustered over "
                 f"listeners and {overall.unit}s, and give the ranks.",
-                _why_without_intervals(overall),
+                why_without_intervals(overall),
             ]
         return described
 
@@ -366,7 +361,7 @@ class Preference(PairedComparison):
         # `by_system` lists all votes from one side, and then in the same order from the other.
         rows = statistics.ratings
         rows = rows.assign(versus=np.roll(rows["system"].to_numpy(), len(rows) // 2))
-        factors = ["listener", statistics.unit] if statistics.has_items else ["listener"]
+        factors = random_factors(statistics)
         fewest = rows.groupby(["system", "versus"])[factors].nunique().min(axis=1)
         clusters = np.array([fewest.get(pair, 0) for pair in map(tuple, pairs[PAIR].to_numpy())])
 
@@ -421,35 +416,3 @@ class Preference(PairedComparison):
             scores = statistics.systems.set_index("system")[BRADLEY_TERRY]
             ranking = scores.rename("Bradley-Terry score")
         return super()._leader(statistics, ranking)
-
-
-def _rarely_heard(statistics: SystemStatistics, factors: list[str], fewest: int) -> list[str]:
-    """Return the systems with under `fewest` levels of one of the factors, such as listeners."""
-    ratings, rare = statistics.ratings, list(statistics.systems["system"])
-    # Counting over a million votes is slow, and a sample of them usually clears every system.
-    for rows in (ratings[:: len(ratings) // SAMPLED_VOTES + 1], ratings):
-        if rare:
-            counts = rows[rows["system"].isin(rare)].groupby("system")[factors].nunique()
-            least = counts.min(axis=1)
-            rare = [name for name in rare if least.get(name, 0) < fewest]
-    return rare
-
-
-def _why_without_intervals(statistics: SystemStatistics) -> str:
-    """Say why Bradley-Terry scores lack their intervals, or return "" if none does."""
-    is_missing, ratings = statistics.systems["bt_ci_low"].isna(), statistics.ratings
-    if not is_missing.any():
-        return ""
-    names = statistics.systems[["system"]]
-    pairs = names.merge(names, "cross", suffixes=("_a", "_b"))
-    if not share_a_lineup(ratings, pairs).all():
-        return (
-            "They have no intervals, since no panel could hear both systems of some pairs, and "
-            "panels can differ in taste."
-        )
-    fewest = fewest_to_show(1)
-    items = f" and {fewest} {statistics.unit}s" if statistics.has_items else ""
-    return (
-        f"A Bradley-Terry score has an interval only if at least {fewest} listeners{items} gave "
-        "its votes, and those are not all ties."
-    )
