@@ -12,27 +12,37 @@ PAUSE_MS = float(os.environ.get("MOS_TEST_PAUSE_MS", "0"))
 
 
 @pytest.fixture(scope="module")
-def chromium():
+def playwright():
+    with sync_playwright() as started:
+        yield started
+
+
+@pytest.fixture
+def chromium(playwright):
+    """A Chromium that lasts for one test.
+
+    Chromium drops a request to close a tab that arrives as the tab changes its page, and closing
+    the tab's context then waits forever. Closing the whole browser always ends.
+    """
     path = program("chromium", "chromium-browser", "google-chrome")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=FLAGS, slow_mo=PAUSE_MS)
+    with playwright.chromium.launch(executable_path=path, args=FLAGS, slow_mo=PAUSE_MS) as browser:
+        yield browser
 
 
 @pytest.fixture
 def new_page(chromium):
-    """A page in a browser of its own. A script error or a breach of the policy fails the test."""
-    contexts, errors = [], []
+    """A page in a profile of its own. A script error or a breach of the policy fails the test."""
+    errors = []
 
     def make(**options):
-        contexts.append(chromium.new_context(**options))
-        contexts[-1].set_default_timeout(30_000)
-        contexts[-1].on("weberror", lambda error: errors.append(error.error))
-        contexts[-1].on(
+        context = chromium.new_context(**options)
+        context.set_default_timeout(30_000)
+        context.on("weberror", lambda error: errors.append(error.error))
+        context.on(
             "console", lambda line: "Content Security" in line.text and errors.append(line.text)
         )
-        return contexts[-1].new_page()
+        return context.new_page()
 
     yield make
-    for context in contexts:
-        context.close()
+    chromium.close()  # Errors that are still on their way arrive before this returns.
     assert errors == []

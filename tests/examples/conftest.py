@@ -3,11 +3,11 @@ from pkgutil import resolve_name
 
 import pytest
 
-from browser.conftest import chromium, new_page
+from browser.conftest import chromium, new_page, playwright
 from mos_app.methods import all_methods
 from support.needs import ROOT
 
-__all__ = ["chromium", "new_page"]
+__all__ = ["chromium", "new_page", "playwright"]
 
 PACKAGE = ROOT / "docs/examples"
 
