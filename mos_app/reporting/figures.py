@@ -44,10 +44,7 @@ def rating_sketches(analysis: Analysis) -> dict[str, Sketch]:
             title,
         )
     breakdowns = plots.as_shown(analysis.breakdowns, analysis)
-    what = (
-        f"{outcome.name}, linked at each SNR that has several panels," if linked else outcome.name
-    )
-    if by_snr := by_snr_sketch({analysis.labelled(outcome.heading): breakdowns}, what):
+    if by_snr := by_snr_sketch({analysis.labelled(outcome.heading): breakdowns}, outcome.name):
         sketches["by-snr"] = by_snr
     if analysis.objective and len(analysis.objective.files):
         sketches["metrics"] = Sketch(

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from mos_analysis.palette import MOST_LINES, short
+from mos_analysis.panel_text import linked_levels_caption
 from mos_analysis.plots.snr import draw_lines, snr_rows
 from mos_analysis.plots.style import MOST_SYSTEMS, draw_intervals, one_row_each
 from mos_analysis.score_analysis import ScoreAnalysis, heading
@@ -40,9 +41,10 @@ def by_snr_sketch(breakdowns: Mapping[str, pd.DataFrame], what: str) -> Sketch |
     if not (tables := {label: rows for label, rows in found.items() if rows is not None}):
         return None
     is_cut = any(rows["system"].nunique() > MOST_LINES for rows in tables.values())
+    linked_levels = linked_levels_caption(next(iter(tables.values())), "the SNR")
     return Sketch(
         partial(_by_snr, tables),
-        f"{what} against the SNR, with 95% intervals.",
+        f"{what} against the SNR, with 95% intervals. {linked_levels}".rstrip(),
         f"The first {MOST_LINES} systems." if is_cut else "",
     )
 

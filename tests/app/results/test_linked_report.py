@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 import mos_app
 from mos_analysis import simulate_ratings
+from mos_app.reporting.figures import rating_sketches
 from mos_app.reporting.rating_tables import breakdown_tables
 from mos_app.reporting.rounds import rounds_supplements
 from mos_app.results.options import Options
@@ -52,6 +53,7 @@ def test_a_worse_baseline_of_a_generous_panel_is_on_top_nowhere(rounds, tmp_path
     assert breakdown_tables(result)["snr"].rows[0][0] == "ours"
     ours, baseline, _ = result.plot("by-snr", Figure().subplots()).lines
     assert (ours.get_ydata() > baseline.get_ydata()).all()
+    assert "each level, the means are linked" in rating_sketches(result)["by-snr"].description
     axes = result.plot("intervals", Figure().subplots())
     assert list(axes.lines[0].get_xdata()) == list(result.ranked["linked_mean"])
 
