@@ -14,34 +14,38 @@ import pandas as pd
 from .agreement import agreement_with_listeners
 from .analysis import Analysis
 from .arguments import type_checked
-from .attributes import groupings
-from .controls import FIXED_ANCHOR, OTHER_CONTROL
+from .breakdowns import breakdowns_by_item
+from .controls import OTHER_CONTROL
 from .errors import AnalysisError
-from .export_columns import CONTROL, LINEUP, lineup_codes, with_studies_apart
+from .export_columns import CONTROL, EXCLUDED, LINEUP, with_studies_apart
 from .family import Family
-from .inference.coded import CodedRatings, numeric_scores, require_columns
+from .inference.coded import CodedRatings, require_columns
 from .inference.comparisons import ALPHA
-from .labels import as_text, distinct, mapped
+from .labels import as_text, distinct
 from .lineups import fullest_lineups
 from .linking import Link, link_of
 from .listeners import listener_profiles, reliability
 from .names import Names, as_names, require_known
 from .objective.columns import Metrics, chosen_metrics
 from .objective.comparable import comparable
+from .observations import (
+    chosen_question,
+    details_of,
+    in_units_of_means,
+    observations_of,
+    outcome_key,
+)
 from .outcomes import Outcome
-from .ratings import OVERALL_QUESTION, Ratings, joined_attributes, sentences_table
+from .ratings import Ratings, joined_attributes, sentences_table
 from .rows import rows_where
-from .scales import Scale, checked_scale
+from .scales import Scale
 from .score_analysis import checked_scores
-from .shared_sentences import SENTENCE, sentences_in, unit_of, with_sentences
+from .shared_sentences import SENTENCE, sentences_in
 from .systems_table import (
     LINKED_SET,
-    linked_means,
-    separate_panels,
     with_link,
     with_metrics,
     with_panels,
-    with_plain_as_linked,
     with_sets_of_pairs,
 )
 
@@ -138,6 +142,9 @@ def analyse(
     else:
         # Only this question's rows are read, since a stated scale need not suit the others.
         answers = table[table["question"] == question] if question else table
+        if exclude is not None:  # The exclusions decide which of a person's sessions are joined.
+            is_out = as_text(answers["listener"]).isin(list(_reasons(exclude, table)))
+            answers = answers.assign(**{EXCLUDED: is_out})
         own = None if CONTROL in answers else ()
         ratings, excluded, untested = (
             Ratings.from_table(answers, scale=scale, kind=kind, controls=own),
@@ -233,10 +240,10 @@ def _analysis(
         comparable_means = outcome.means(CodedRatings.from_table(comparable_rows), Family())
     # A threshold is made from the attributes of many items, and so belongs to no item itself.
     items = None if outcome.item_attributes and not has_items else ratings.items
-    breakdowns = _breakdowns(
+    breakdowns = breakdowns_by_item(
         rated, items, outcome, link if "linked_mean" in systems else None, family
     )
-    rated = _in_units_of_means(rated, outcome)
+    rated = in_units_of_means(rated, outcome)
     comparable_rows = _comparable_rows(rated, systems, family)
     consistency = reliability(
         CodedRatings.from_table(comparable_rows[["listener", "system", "score"]])
@@ -299,7 +306,7 @@ def _across_panels(
         return systems, None
     if not outcome.links_panels:
         return with_sets_of_pairs(systems, pairs, family.controls), None
-    link = link_of(_in_units_of_means(rated, outcome), outcome.limits)
+    link = link_of(in_units_of_means(rated, outcome), outcome.limits)
     return with_link(systems, link, family.looks), link
 
 
@@ -316,12 +323,6 @@ def _without_intervals(table: pd.DataFrame, systems: Collection[str]) -> pd.Data
     is_about = table.filter(["system", "system_a", "system_b"]).isin(systems).any(axis=1)
     columns = table.filter(regex="ci_|^se$")
     return table.assign(**{str(name): own.mask(is_about) for name, own in columns.items()})
-
-
-def details_of(ratings: Ratings, question: str, observed: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """Return the outcome's own tables for the rows that `observations_of` gave."""
-    reasons = observed["listener"].map(ratings.exclusions).fillna("") if ratings.exclusions else ""
-    return ratings.outcomes[question].detail_tables(observed.assign(excluded=reasons))
 
 
 def _require_scores(
@@ -348,26 +349,6 @@ def _all_attributes(
     return joined_attributes(sentences_table(named), attributes)
 
 
-def outcome_key(ratings: Ratings, question: str) -> str:
-    """Return a question's key in `ratings.outcomes`. An only question has "", whatever its name."""
-    return question if question in ratings.outcomes else ""
-
-
-def chosen_question(table: pd.DataFrame, chosen: str | None) -> str:
-    """Return the question to analyse: the chosen one, the only one, or the overall one."""
-    asked = list(table["question"].dropna().unique()) if "question" in table else []
-    if chosen is None and len(asked) <= 1:
-        return asked[0] if asked else ""
-    question = chosen or OVERALL_QUESTION
-    if question not in asked:
-        raise AnalysisError(
-            f"These ratings answer the questions {asked}. Name one of them as `question`."
-            if any(asked)
-            else f"These ratings name no questions. Leave out question={question!r}."
-        )
-    return question
-
-
 def _reasons(exclude: Mapping[str, str] | Names, table: pd.DataFrame) -> dict[str, str]:
     """Return each listener to exclude with a reason, once all are known to be in the table."""
     if not isinstance(exclude, Mapping):
@@ -375,29 +356,6 @@ def _reasons(exclude: Mapping[str, str] | Names, table: pd.DataFrame) -> dict[st
     reasons = {str(listener): why or "excluded by hand" for listener, why in exclude.items()}
     require_known(reasons, set(map(str, table["listener"].unique())), "listener")
     return reasons
-
-
-def observations_of(ratings: Ratings, question: str) -> pd.DataFrame:
-    """Check a question's ratings, and return the rows to analyse with their labels as text."""
-    outcome, answers = ratings.outcomes[question], ratings.answers_to(question)
-    answers = answers.assign(score=numeric_scores(answers))
-    checked_scale(answers["score"], outcome.scale)
-    rows = outcome.observations(answers, ratings.items)
-    has_items = bool(CodedRatings.from_table(rows.assign(score=0)).items)  # This checks the labels.
-    rows = rows.reset_index(drop=True)
-    columns = {
-        "listener": as_text(rows["listener"]),
-        "item": as_text(rows[unit_of(rows)]) if has_items else "",
-        "system": as_text(rows["system"]),
-        "score": rows["score"].astype(float),
-        **{side: as_text(rows[side]) for side in outcome.system_columns[1:]},
-        **{name: rows[name].to_numpy() for name in outcome.observation_columns},
-    }
-    if (lineups := lineup_codes(rows)).any():
-        columns[LINEUP] = lineups
-        if FIXED_ANCHOR in ratings.controls.values():  # which the link between lineups runs through
-            columns[CONTROL] = mapped(columns["system"], ratings.controls).fillna("")
-    return with_sentences(rows[[]].assign(**columns), ratings.sentences)
 
 
 def _family(ratings: Ratings, systems: list[str]) -> Family:
@@ -410,56 +368,6 @@ def _family(ratings: Ratings, systems: list[str]) -> Family:
             f"{', '.join(systems[:20])}."
         )
     return Family(controls, ratings.against, ratings.margin, ratings.looks)
-
-
-def _in_units_of_means(rows: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
-    """Convert the scores as the means are converted, such as votes to shares of wins."""
-    return rows.assign(score=outcome.in_units_of_means(rows["score"]))
-
-
-def _breakdowns(
-    rated: pd.DataFrame,
-    items: pd.DataFrame | None,
-    outcome: Outcome,
-    link: Link | None,
-    family: Family,
-) -> pd.DataFrame:
-    """Estimate each system's mean at each level of each attribute of the items."""
-    columns = ["attribute", "level", "system", "n", "mean", "ci_low", "ci_high"]
-    if items is None:
-        return pd.DataFrame(columns=columns)
-    levels = groupings(items)
-    if levels and (
-        unknown := sorted(set(distinct(rated["item"])) - set(items["item"].astype(str)))
-    ):
-        raise AnalysisError(
-            f"The items table lacks {unknown[0]!r}. Give it a row for each rated item."
-        )
-    tables = []
-    for attribute, by_item in levels.items():
-        level_of_rating = mapped(rated["item"].astype(str), by_item).astype(by_item.dtype)
-        for level, part in rated.groupby(level_of_rating, observed=True):
-            means = outcome.means(CodedRatings.from_table(part), Family(looks=family.looks))
-            means = means.assign(attribute=attribute, level=level)[columns]
-            if link and (panels := separate_panels(part, family.controls)):
-                means["panel"] = means["system"].map(panels).astype("Int64")
-                linked = _linked_at(_in_units_of_means(part, outcome), link, family.looks)
-                means = means.join(linked, "system")
-            elif link:  # The plain means are comparable at this level.
-                means = with_plain_as_linked(means)
-            tables.append(means)
-    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=columns)
-
-
-def _linked_at(part: pd.DataFrame, whole: Link, looks: Sequence[float]) -> pd.DataFrame:
-    """Link the ratings at one level of an attribute, where the panels' shifts may be others.
-
-    A system is left out if, at this level, nothing links it to the largest part of its set.
-    """
-    linked = linked_means(link_of(part, whole.limits, list(whole.names[whole.is_stuck])), looks)
-    sets = linked.pop(LINKED_SET)
-    largest = sets.groupby(whole.sets[whole.names.get_indexer(sets.index)]).transform("min")
-    return linked[sets == largest]
 
 
 def _require_rated(scores: pd.DataFrame, rated: pd.DataFrame) -> None:

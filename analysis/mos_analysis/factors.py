@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from .analysing import analyse, chosen_question, observations_of, outcome_key
+from .analysing import analyse
 from .analysis import Analysis
 from .arguments import type_checked
 from .attributes import factor_levels
@@ -17,6 +17,7 @@ from .inference.estimates import holm
 from .interactions import LEVEL, InteractionResult, interaction_in
 from .lineups import PAIR
 from .names import require_known
+from .observations import chosen_question, observations_of, outcome_key
 from .phrases import listing
 from .ratings import LABELS, Ratings, joined_attributes
 from .score_analysis import ScoreAnalysis, heading, paired_differences, shows_winner, system_means

@@ -18,6 +18,7 @@ from .notebook import as_html
 from .outcomes import Outcome
 from .outcomes.outcome import DEFAULT_KIND, outcome_of_kind
 from .phrases import counted
+from .same_person import joined_names, with_people_joined
 from .scales import Scale
 from .shared_sentences import SENTENCE, grouped_by_sentence, sentences_in, with_sentences
 
@@ -57,6 +58,9 @@ class Ratings:
         The column `listener` and the listeners' attributes. They are never exported.
     exclusions : dict of str to str
         The listeners who are left out of the results, each with the reason.
+    persons : dict of str to str
+        For pooled studies, a key that is equal for listeners who are one person. Such listeners
+        have one joined name, unless they are excluded. The keys themselves are never exported.
     controls : dict of str to str
         The systems that take no part in the tests, each with its role, such as "hidden reference".
     scores : pandas.DataFrame or None
@@ -91,6 +95,7 @@ class Ratings:
     items: pd.DataFrame | None = None
     listeners: pd.DataFrame | None = None
     exclusions: Mapping[str, str] = field(default_factory=dict)
+    persons: Mapping[str, str] = field(default_factory=dict)
     controls: Mapping[str, str] = field(default_factory=dict)
     scores: pd.DataFrame | None = None
     against: str | None = None
@@ -156,6 +161,11 @@ class Ratings:
             table = table.assign(
                 **{LEFT_OUT: table[LEFT_OUT].where(is_marked(table[LEFT_OUT]), "")}
             )
+        exclusions = columns.marked(rows, "listener", columns.EXCLUDED)
+        as_marked = columns.marked(table, "listener", columns.SAME_PERSON)
+        table, persons = with_people_joined(table, as_marked, exclusions)
+        if listeners is not None and persons != as_marked:
+            listeners = with_people_joined(listeners, as_marked, exclusions)[0].drop_duplicates()
         outcomes = {
             question: _outcome_of(answers, scale, kind).named(question_title(question))
             for question, answers in by_question(rows).items()
@@ -173,7 +183,8 @@ class Ratings:
             outcomes=outcomes,
             items=items,
             listeners=listeners,
-            exclusions=columns.marked(rows, "listener", columns.EXCLUDED),
+            exclusions=exclusions,
+            persons=persons,
             controls=_controls(rows, controls, [each.scale for each in outcomes.values()]),
             against=columns.stated(rows, columns.AGAINST),
             margin=columns.marked_margin(rows),
@@ -333,6 +344,8 @@ class Ratings:
         found[columns.SCALE] = scales.get("") or table["question"].map(scales)
         if self.controls:
             found[columns.CONTROL] = mapped(table["system"].astype(str), self.controls).fillna("")
+        if names := joined_names(self.persons):
+            found[columns.SAME_PERSON] = mapped(table["listener"], names).fillna("")
         return found
 
 

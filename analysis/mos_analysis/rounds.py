@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pandas as pd
 
-from .analysing import observations_of, outcome_key
 from .analysis import Analysis
 from .family import Family
 from .inference.coded import CodedRatings
+from .observations import observations_of, outcome_key
 from .ratings import Ratings
 from .systems_table import LINKED_COLUMNS, LINKED_SET
 

@@ -1,6 +1,5 @@
 """Turns an imported file into ratings, with the outcome, exclusions and controls that it shows."""
 
-from collections.abc import Collection
 from pathlib import Path
 
 import pandas as pd
@@ -29,11 +28,12 @@ from mos_analysis.export_columns import (
     marked_margin,
     stated,
 )
-from mos_analysis.labels import distinct, mapped
+from mos_analysis.labels import distinct
 from mos_analysis.outcomes import Outcome
 from mos_analysis.outcomes.outcome import DEFAULT_KIND, outcome_of_kind
 from mos_analysis.phrases import counted, listing
 from mos_analysis.ratings import systems_named_in
+from mos_analysis.same_person import with_people_joined
 from mos_analysis.screening import apply_rules
 from mos_app.design.question_wording import only_respelled
 from mos_app.errors import UserError
@@ -42,7 +42,7 @@ from mos_app.importers.rating_file import ImportedRatings
 from mos_app.methods import Method, all_methods, method_named
 
 from .anchoring import check_studies_in_file
-from .loaded_ratings import BY_EXPERIMENTER, LoadedRatings, joined_names, named_outcome
+from .loaded_ratings import BY_EXPERIMENTER, LoadedRatings, named_outcome
 from .options import Options
 from .rules import chosen_controls, unapplied_notes
 
@@ -75,7 +75,9 @@ def ratings_of_file(imported: ImportedRatings, options: Options) -> LoadedRating
         excluded = dict(screening.flagged)
         if is_any_marked(counted_marks, EXCLUDED):
             notes.append("--screen takes the place of the file's own exclusions.")
-    given, persons = _with_people_joined(path, given, marks, excluded)
+    # Another pooled file may have the same names for other people.
+    persons = {who: f"{path}/{own}" for who, own in marked(marks, "listener", SAME_PERSON).items()}
+    given, persons = with_people_joined(given, persons, excluded)
     question = imported.question if _is_one_of_several(imported.question) else ""
     return LoadedRatings(
         title=imported.name,
@@ -104,22 +106,6 @@ def ratings_of_file(imported: ImportedRatings, options: Options) -> LoadedRating
         caveats=imported.caveats,
         has_worker_ids=imported.has_worker_ids,
     )
-
-
-def _with_people_joined(
-    path: Path, ratings: pd.DataFrame, marks: pd.DataFrame, excluded: Collection[str]
-) -> tuple[pd.DataFrame, dict[str, str]]:
-    """Give one name to those of a person's sessions that count, and return each name's person.
-
-    A pooled report keeps an excluded session under its own name, but it may count again now.
-    """
-    # Another pooled file may have the same names for other people.
-    all_names = marked(marks, "listener", SAME_PERSON)
-    persons = {who: f"{path}/{own}" for who, own in all_names.items()}
-    if names := joined_names({who: persons[who] for who in persons.keys() - set(excluded)}):
-        listeners = ratings["listener"]
-        ratings = ratings.assign(listener=mapped(listeners, names).fillna(listeners))
-    return ratings, {names.get(who, who): person for who, person in persons.items()}
 
 
 def _by_rating(columns: pd.DataFrame, ratings: pd.DataFrame) -> pd.DataFrame | None:

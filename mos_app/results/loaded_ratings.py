@@ -1,6 +1,5 @@
 """Ratings that were read from a study or a file, with what a report says about their origin."""
 
-from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -9,7 +8,7 @@ from typing import Self
 
 import pandas as pd
 
-from mos_analysis.export_columns import ALSO_NAMED, REFERENCE_NAME, SAME_PERSON, WORDING
+from mos_analysis.export_columns import REFERENCE_NAME, WORDING
 from mos_analysis.labels import mapped
 from mos_analysis.objective.marks import Withheld
 from mos_analysis.outcomes import Outcome
@@ -68,8 +67,6 @@ class LoadedRatings(Ratings):
     left_out_by_report: str = ""  # such as "the system noisy"
     parts: Sequence["LoadedRatings"] = ()  # the inputs, if several were pooled
     shared_names: Mapping[str, str] = field(default_factory=dict)  # of a part. See `pooled_name`.
-    # By listener, what the same person's sessions in other studies share. It is never exported.
-    persons: Mapping[str, str] = field(default_factory=dict)
     anchoring: str = ""  # a sentence on the fixed anchor and reference that its studies share
     factors: Sequence[str] = ()  # the columns that --by named, which an export has too
 
@@ -166,22 +163,7 @@ class LoadedRatings(Ratings):
             columns[WORDING] = latest.get("") or table["question"].map(latest)
         if self.question:
             columns["question"] = self.question
-        if names := joined_names(self.persons):
-            columns[SAME_PERSON] = mapped(table["listener"], names).fillna("")
         return columns
-
-
-def joined_names(persons: Mapping[str, str]) -> dict[str, str]:
-    """Give each listener who is the same person as others one name that joins all of theirs."""
-    names: dict[str, list[str]] = defaultdict(list)
-    for listener, person in persons.items():
-        names[person].append(listener)
-    return {
-        listener: ALSO_NAMED.join(sorted({part for name in own for part in name.split(ALSO_NAMED)}))
-        for own in names.values()
-        if len(own) > 1
-        for listener in own
-    }
 
 
 def named_outcome(

@@ -12,11 +12,12 @@ import pandas as pd
 
 from mos_analysis.export_columns import ALSO_NAMED, IDENTITY, LEFT_OUT, STUDY
 from mos_analysis.phrases import counted
+from mos_analysis.same_person import joined_names
 from mos_app.errors import UserError
 from mos_app.store.identities import among_the_withdrawn
 
 from .connected import connected
-from .loaded_ratings import BY_EXPERIMENTER, REPEATED_SESSION, LoadedRatings, joined_names
+from .loaded_ratings import BY_EXPERIMENTER, REPEATED_SESSION, LoadedRatings
 
 # Two lists of ratings are the same if they agree in these columns.
 COMPARED = ["item", "system", "score"]

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from mos_analysis.analysing import analyse, details_of, observations_of
+from mos_analysis.analysing import analyse
+from mos_analysis.observations import details_of, observations_of
 from mos_analysis.phrases import listing
 from mos_app.design.catalogue import PREPARED, Stimulus
 from mos_app.errors import UserError
