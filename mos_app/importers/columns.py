@@ -114,7 +114,11 @@ def usual_headers(hints: Hints) -> list[Recogniser]:
 def use_usual_columns(reader: TableReader, *roles: str) -> None:
     """Give each role the column with a usual name for it, and ask if several would differ."""
     for name in reader.candidates(["method"]):
-        if (named := set(reader.cells[name].unique()) - {""}) and named.issubset(all_methods()):
+        named = set(reader.cells[name].unique()) - {""}
+        # Other tables may name their systems here. An export never does, but a row of totals that
+        # was added to it may have a count.
+        fits = any if "rating_scale" in reader.roles else all
+        if named and fits(text in all_methods() for text in named):
             reader.use_first("test method", "method")
     for role in (role for role in roles if role not in reader.roles):
         found = [name for name in reader.candidates(USUAL_NAMES[role]) if any(reader.cells[name])]

@@ -22,6 +22,9 @@ def drop_summary_rows(reader: TableReader) -> None:
     roles = [role for role in ("listener", "item", "system") if role in reader.roles]
     columns: dict[str, pd.Series] = {role: reader.texts(role) for role in roles}
     columns["first column"] = reader.cells.iloc[:, 0]
+    if SCALE in reader.roles:
+        reader.drop_rows(_summaries_in_export(reader, pd.DataFrame(columns)), WHY)
+        return
     spellings = {text for column in columns.values() for text in distinct(column)}
     word_of = {text: plain(text) for text in spellings if plain(text) in SUMMARIES}
     if not word_of:
@@ -30,7 +33,7 @@ def drop_summary_rows(reader: TableReader) -> None:
     labels = pd.DataFrame(columns)
     words = labels.apply(lambda column: column.map(word_of))
     named = words.notna().any(axis=1)
-    if reader.is_from_tool or SCALE in reader.roles:
+    if reader.is_from_tool:
         is_bare = (reader.cells != "").sum(axis=1) <= len(reader.cells.columns) / 2
         summary = named & ((labels[roles] == "").any(axis=1) | is_bare & (labels == "").any(axis=1))
     else:
@@ -45,6 +48,32 @@ def drop_summary_rows(reader: TableReader) -> None:
                 _require_summaries(reader, labels[roles], role, suspects, ratings)
                 summary |= suspects
     reader.drop_rows(list(labels.index[summary]), WHY)
+
+
+def _summaries_in_export(reader: TableReader, labels: pd.DataFrame) -> list[int]:
+    """Return the rows that were added to an export to sum it up, and ask about other added scores.
+
+    An export states the scale in every rating, so a row without one was added by hand.
+    """
+    scales = reader.texts(SCALE)
+    added = labels[scales.isin([text for text in distinct(scales) if ".." not in text])]
+    if added.empty:
+        return []
+    words, is_blank = added.map(plain), added == ""
+    is_summary = (
+        words.isin(SURE_SUMMARIES).any(axis=1)
+        | (words.isin(SUMMARIES).any(axis=1) & is_blank.any(axis=1))
+        | is_blank.filter(["item", "system"]).all(axis=1)
+    )
+    scores = reader.numbers(reader.roles.get("score") or reader.unread).loc[added.index]
+    has_score = scores.notna().any(axis=1)
+    if (unclear := has_score & ~is_summary).any():
+        raise reader.error(
+            f"there is a score but no {SCALE}, which every rating of an export has. Remove the row "
+            "if it sums up others. If it is a rating, fill in its cells as in the other rows.",
+            unclear.idxmax(),
+        )
+    return list(added.index[is_summary & (has_score | words.isin(SUMMARIES).any(axis=1))])
 
 
 def _require_summaries(

@@ -257,7 +257,10 @@ def test_a_pooled_report_says_which_study_is_still_open(run):
     assert len(said) == 1 and said[0].startswith(f"In {results.ratings.parts[1].title}: ")
 
 
-@pytest.mark.parametrize("row", ["Total,,,99", ",,,-", "```"])
+@pytest.mark.parametrize(
+    "row",
+    ["Total,,,99", ",,,-", "```", "Mean,all,all,3", ",,,3", "Summe,,,99", "Total" + ",9" * 14],
+)
 def test_a_row_that_is_no_rating_leaves_an_export_its_settings(run, tmp_path, row):
     path = tmp_path / "export.csv"
     table = (
@@ -267,3 +270,10 @@ def test_a_row_that_is_no_rating_leaves_an_export_its_settings(run, tmp_path, ro
     ratings = results_of(path, Options()).ratings
     assert (ratings.against, ratings.looks) == (next(iter(SYSTEMS)), (0.3, 0.5))
     assert ratings.method.name == "acr" and len(ratings) == len(table)
+
+
+def test_a_score_that_was_added_to_an_export_by_hand_is_asked_about(run, tmp_path):
+    path, table = tmp_path / "export.csv", rated(run, 3).study.ratings()
+    path.write_text(f"{table.to_csv(index=False)}Mittelwert,alle,alle,3\n")
+    said = refused("report", path, "--out", tmp_path / "out")
+    assert f"row {len(table) + 2}: there is a score but no rating_scale" in said
