@@ -192,3 +192,13 @@ def test_a_clip_chosen_while_loading_plays_once_it_has_loaded(mushra, new_page):
     expect(page.get_by_role("button", name="Loading")).to_be_visible()
     page.evaluate("release()")
     expect(page.locator("[aria-pressed=true]")).to_contain_text("Reference")
+
+
+def test_both_ends_of_the_comparison_scale_are_in_sight_on_a_small_phone(tmp_path, new_page):
+    with served(make_study(tmp_path, items=1, method="ccr")) as address:
+        page = start(new_page(**SHORT_PHONE | {"viewport": {"width": 360, "height": 640}}), address)
+        options = page.locator(".option")
+        expect(options).to_have_count(7)
+        for option in (options.first, options.last):
+            expect(option).to_be_in_viewport(ratio=1)
+        check_page(page)
