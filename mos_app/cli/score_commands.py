@@ -59,6 +59,8 @@ def score(**options: Any) -> None:
     result = mos_app.score(**options)
     written = "Each file's scores are in" if result.analysis.metrics else "There are no scores in"
     show(f"\n{result.describe()}\n\n{written} {result.path}.")
+    if not result.analysis.metrics:  # A script must not go on as if it had scores.
+        raise click.exceptions.Exit(1)
 
 
 @click.command(cls=ApiCommand)

@@ -59,7 +59,7 @@ def test_scores_against_a_noisy_reference_are_withheld_until_it_is_confirmed():
     command = "score", "lazy", "good", "--reference", "air", "--out", "s.csv"
     assert "SI-SDR" in mos(*command, "--reference-is-clean")
     assert pd.read_csv("s.csv")[INTRUSIVE].notna().all(axis=None)
-    said = mos(*command)  # The scores are now in the cache.
+    said = refused(*command)  # The scores are now in the cache.
     assert "looks noisier than the outputs of good" in said and "*" not in said
     assert "--unprocessed" in said and "--reference-is-clean" in said
     assert pd.read_csv("s.csv")[INTRUSIVE].isna().all(axis=None)
