@@ -10,6 +10,11 @@ def listing(names: Iterable[object], most: int = 5, between: str = ", ") -> str:
     return between.join(words[:most]) + rest
 
 
+def some_of(names: Collection[str], most: int = 5) -> str:
+    """Name several things as the subject of a sentence: "a and b", or as `listing` does if many."""
+    return listing(names, most) if len(names) > most else joined(list(names))
+
+
 def counted(number: int, noun: str) -> str:
     """Put a number before a noun in the singular or plural, as in "1,200 ratings"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

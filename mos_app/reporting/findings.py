@@ -1,9 +1,10 @@
 """What the results say, in plain words. The outcome supplies the sentences on its own tests."""
 
 from mos_analysis.analysis import Analysis
+from mos_analysis.objective.marks import unprocessed_system
 from mos_analysis.outcomes.sentences import shared_sentences
 from mos_analysis.panel_text import panel_findings
-from mos_analysis.phrases import counted, listing
+from mos_analysis.phrases import counted, listing, some_of
 from mos_app.results.loaded_ratings import LoadedRatings
 from mos_app.results.people import headcount
 from mos_app.results.results import Results
@@ -38,6 +39,7 @@ def question_findings(results: Results, analysis: Analysis) -> list[str]:
     sentences.append(_unlike_items(analysis))
     if analysis is results.overall:
         sentences.append(str(results.withheld or ""))
+        sentences.append(_scored_but_unrated(loaded))
         sentences += findings_of(results.supplements, opening=False)
         if count := len(loaded.amendments):
             sentences.append(f"{counted(count, 'amendment')} changed the test while it ran.")
@@ -56,6 +58,18 @@ def _exclusions(loaded: LoadedRatings, analysis: Analysis) -> str:
         return f"{text} No pair's verdict depends on that."
     names = listing(f"{row.system_a} against {row.system_b}" for row in changed.itertuples())
     return f"{text} With everyone included, the verdict changes for {names}."
+
+
+def _scored_but_unrated(loaded: LoadedRatings) -> str:
+    """Name the systems that only the objective results include, such as one that was just added."""
+    if loaded.scores is None:
+        return ""
+    unrated = set(loaded.scores["system"]) - loaded.systems
+    # CCR compares each system with the unprocessed recording, which is never rated itself.
+    if not (names := sorted(unrated - {unprocessed_system(loaded.scores, unrated)})):
+        return ""
+    has, them = ("has", "it") if len(names) == 1 else ("have", "them")
+    return f"{some_of(names)} {has} no ratings, so only the objective results include {them}."
 
 
 def _unlike_items(analysis: Analysis) -> str:

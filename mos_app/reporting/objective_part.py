@@ -11,7 +11,7 @@ from mos_analysis.inference.comparisons import ALPHA
 from mos_analysis.objective.channels import MIXED_DOWN, PER_CHANNEL
 from mos_analysis.objective.marks import unprocessed_system
 from mos_analysis.objective.pesq_metric import SPLIT_NOTE
-from mos_analysis.phrases import apart_from, counted, joined, listing
+from mos_analysis.phrases import apart_from, counted, joined, listing, some_of
 from mos_analysis.score_analysis import ScoreAnalysis
 from mos_app.io.tables.formats import Display, to_latex, to_markdown
 from mos_app.sources.costs import Cost
@@ -106,7 +106,7 @@ def _verdict(analysis: ScoreAnalysis, name: str, pairs: pd.DataFrame) -> str:
     score = number(means[best], metric.decimals)
     apart = apart_from(analysis.controls, capital=False)
     if len(tied := means.index[means == means[best]]) > 1:
-        return f"{apart}{listing(tied)} share the best mean ({score})."
+        return f"{apart}{some_of(tied)} share the best mean ({score})."
     own = pairs[(pairs["system_a"] == best) | (pairs["system_b"] == best)]
     is_first = own["system_a"] == best
     rivals = own["system_b"].where(is_first, own["system_a"])

@@ -239,7 +239,8 @@ def reversed_table(objective: Agreement, decimals: int) -> Display:
         for row in ordered.itertuples()
     ]
     headers = ["Metric", "Listeners prefer", "Metric prefers", "Rating gap", "Significant"]
-    return Display(headers, rows, _rest(pairs), 3)
+    caption = f"The rating gap is the difference in the table of pairs. {_rest(pairs)}"
+    return Display(headers, rows, caption.rstrip(), 3)
 
 
 def listeners_table(listeners: pd.DataFrame, decimals: int) -> Display:

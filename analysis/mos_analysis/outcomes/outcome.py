@@ -11,7 +11,7 @@ import pandas as pd
 from mos_analysis.errors import AnalysisError
 from mos_analysis.formatting import BLANK, number
 from mos_analysis.inference.comparisons import ALPHA
-from mos_analysis.phrases import apart_from, counted, joined, listing
+from mos_analysis.phrases import apart_from, counted, joined, listing, some_of
 from mos_analysis.scales import Scale
 from mos_analysis.shared_sentences import SENTENCE
 from mos_analysis.system_statistics import SystemStatistics
@@ -584,7 +584,7 @@ class Outcome(MeanStatistics):
             opening = f"came out {top} in the direct comparisons"
         elif len(tied) > 1:
             what = f"score ({mean})" if ranking is None else ranking.name
-            return f"{listing(tied)} share the {top} {what}."
+            return f"{some_of(tied)} share the {top} {what}."
         elif ranking is not None and means.iloc[0] < means.max():
             # It met stronger rivals than another system did.
             opening = f"has the {top} {ranking.name} ({number(merits.iloc[0])}; {estimate})"

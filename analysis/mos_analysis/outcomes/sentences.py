@@ -149,6 +149,8 @@ def family_sentence(pairs: pd.DataFrame) -> str:
         return ""
     counts = is_tested.groupby(pairs.get("metric", is_tested)).sum()
     fewest, most = int(counts[counts > 0].min()), int(counts.max())
+    if most == 1:
+        return ""  # One test needs no correction.
     sides = pairs[["system_a", "system_b"]].drop_duplicates()
     appearances = pd.concat([sides["system_a"], sides["system_b"]]).value_counts()
     is_against_one = len(sides) > 1 and appearances.iloc[0] == len(sides)

@@ -54,7 +54,7 @@ def test_ranks_are_no_surer_than_unanimous_votes_can_make_them(items, ranks):
 def test_a_tie_of_all_systems_has_no_winner():
     pairs = [votes(8, 8, 32).assign(system=a, versus=b) for a, b in ("ab", "ac", "bc")]
     result = analyse(pd.concat(pairs))
-    assert result.findings[0] == "a, b, c share the highest Bradley-Terry score."
+    assert result.findings[0] == "a, b and c share the highest Bradley-Terry score."
     assert set(result.systems["rank"]) == {1}
 
 

@@ -133,7 +133,7 @@ def test_a_failure_in_a_metric_of_unknown_direction_takes_its_item_from_all():
 
 def test_a_metric_in_which_all_systems_tie_is_still_a_metric():
     scores = table("wer", a=[0.0, 10.0], b=[0.0, 10.0])
-    assert "a, b share the best mean" in score_findings(analyse_scores(scores))[0]
+    assert "a and b share the best mean" in score_findings(analyse_scores(scores))[0]
 
 
 @pytest.mark.parametrize(("lost", "has_winner"), [([0], True), ([3], False), ([0, 1], False)])

@@ -11,6 +11,7 @@ import soundfile
 import sqlalchemy as sa
 from scipy.signal import resample_poly
 
+import mos_app
 from mos_app import Study
 from mos_app.reporting.methods_text import methods_paragraph
 from mos_app.results.options import Options
@@ -245,6 +246,17 @@ def test_later_listeners_hear_an_added_system_as_often_as_the_others(run):
     amend(running)
     counts = Counter(each.system for _ in range(4) for each in heard(running.listener().take()))
     assert len(counts) == 4 and max(counts.values()) - min(counts.values()) <= 2
+
+
+def test_the_finding_names_an_added_system_that_has_only_objective_scores(run):
+    running = run(items=2)
+    running.listener().take()
+    add_system(running.folder, "secretdelta")
+    amend(running)
+    sentence = "secretdelta has no ratings, so only the objective results include it."
+    assert sentence in mos_app.report(running.folder).findings
+    running.listener().take()
+    assert sentence not in mos_app.report(running.folder).findings
 
 
 def test_only_what_changed_is_prepared_and_lost_clips_come_back(run):
