@@ -71,7 +71,7 @@ class Item {
     button.addEventListener("click", () => (version === this.selected && this.isPlaying ? this.pause() : this.switchTo(version)));
     audio.addEventListener("timeupdate", () => this.refresh());
     // The end of the clip pauses it, and so can a headset's button, which can also start it again.
-    audio.addEventListener("pause", () => version === this.sounding && audio.paused && this.pause());
+    audio.addEventListener("pause", () => version === this.sounding && audio.paused && !audio.seeking && this.pause());
     audio.addEventListener("play", () => version !== this.sounding && !audio.paused && this.play(version));
   }
 
@@ -103,7 +103,9 @@ class Item {
       this.silence();
       this.sounding = version;
       version.audio.currentTime = this.pausedAt < this.duration ? this.pausedAt : 0;
-      await version.audio.play();
+      // WebKit on Linux can stall for good if it starts to play while it is seeking.
+      if (version.audio.seeking) await eventFrom(version.audio, "seeked");
+      if (this.sounding === version) await version.audio.play();
     } catch (error) {
       if (!isStillWanted() || error.name === "AbortError") return; // A pause aborts a play that is starting.
       this.pause();
