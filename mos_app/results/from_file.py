@@ -77,6 +77,9 @@ def ratings_of_file(imported: ImportedRatings, options: Options) -> LoadedRating
             notes.append("--screen takes the place of the file's own exclusions.")
     # Another pooled file may have the same names for other people.
     persons = {who: f"{path}/{own}" for who, own in marked(marks, "listener", SAME_PERSON).items()}
+    if (people := len(set(persons.values()))) < len(persons):
+        who = "1 person" if people == 1 else f"{people:,} people"
+        notes.append(f"By the column {SAME_PERSON}, {len(persons):,} of its listeners are {who}.")
     given, persons = with_people_joined(given, persons, excluded)
     question = imported.question if _is_one_of_several(imported.question) else ""
     return LoadedRatings(

@@ -86,6 +86,7 @@ def test_one_panel_id_in_two_studies_is_one_listener(run, tmp_path):
     )
     mos("report", *folders, "--by", "device", "--out", tmp_path / "out")
     again = results_of(tmp_path / "out/ratings.csv", Options())
+    assert "By the column same_person, 2 of its listeners are 1 person." in again.ratings.notes
     columns = ["listeners", "difference", "ci_low", "p"]
     for found in (results, again):
         assert set(found.overall.pairs["listeners"]) == {7}
