@@ -39,7 +39,7 @@ def question_findings(results: Results, analysis: Analysis) -> list[str]:
     sentences.append(_unlike_items(analysis))
     if analysis is results.overall:
         sentences.append(str(results.withheld or ""))
-        sentences.append(_scored_but_unrated(loaded))
+        sentences.append(_unrated(loaded))
         sentences += findings_of(results.supplements, opening=False)
         if count := len(loaded.amendments):
             sentences.append(f"{counted(count, 'amendment')} changed the test while it ran.")
@@ -60,16 +60,19 @@ def _exclusions(loaded: LoadedRatings, analysis: Analysis) -> str:
     return f"{text} With everyone included, the verdict changes for {names}."
 
 
-def _scored_but_unrated(loaded: LoadedRatings) -> str:
-    """Name the systems that only the objective results include, such as one that was just added."""
-    if loaded.scores is None:
+def _unrated(loaded: LoadedRatings) -> str:
+    """Name the systems that the table of ratings lacks, such as one that was just added."""
+    scores = loaded.scores
+    scored = set() if scores is None else set(scores["system"])
+    unrated = scored.union(loaded.design.systems if loaded.design else ()) - loaded.systems
+    if scores is not None:
+        # CCR compares each system with the unprocessed recording, which is never rated itself.
+        unrated -= {unprocessed_system(scores, unrated)}
+    if not unrated:
         return ""
-    unrated = set(loaded.scores["system"]) - loaded.systems
-    # CCR compares each system with the unprocessed recording, which is never rated itself.
-    if not (names := sorted(unrated - {unprocessed_system(loaded.scores, unrated)})):
-        return ""
-    has, them = ("has", "it") if len(names) == 1 else ("have", "them")
-    return f"{some_of(names)} {has} no ratings, so only the objective results include {them}."
+    has, them = ("has", "it") if len(unrated) == 1 else ("have", "them")
+    where = "only the objective results" if unrated & scored else "these results do not"
+    return f"{some_of(sorted(unrated))} {has} no ratings, so {where} include {them}."
 
 
 def _unlike_items(analysis: Analysis) -> str:

@@ -166,7 +166,7 @@ def _procedure(design: Design, lengths: Collection[int]) -> list[str]:
         if design.is_partial
         else f"all {layout.trials:,}"
     )
-    if lengths and set(lengths) != {layout.trials}:
+    if lengths:  # Before an amendment, the whole test may have had another number of trials.
         share = " to ".join(f"{each:,}" for each in sorted({min(lengths), max(lengths)}))
     practice = f", after {counted(layout.practice, 'unscored practice trial')}"
     given = f"{share} trials in a random order of their own{ORDERS[experiment.order]}"

@@ -13,6 +13,7 @@ from scipy.signal import resample_poly
 
 import mos_app
 from mos_app import Study
+from mos_app.reporting.findings import findings
 from mos_app.reporting.methods_text import methods_paragraph
 from mos_app.results.options import Options
 from mos_app.store.progress import read_progress
@@ -248,13 +249,17 @@ def test_later_listeners_hear_an_added_system_as_often_as_the_others(run):
     assert len(counts) == 4 and max(counts.values()) - min(counts.values()) <= 2
 
 
-def test_the_finding_names_an_added_system_that_has_only_objective_scores(run):
+def test_the_finding_names_an_added_system_that_nobody_has_rated(run):
     running = run(items=2)
     running.listener().take()
     add_system(running.folder, "secretdelta")
     amend(running)
     sentence = "secretdelta has no ratings, so only the objective results include it."
     assert sentence in mos_app.report(running.folder).findings
+    results = results_of(running.folder, Options(), objective=False)
+    said = findings(results, results.overall)
+    assert "secretdelta has no ratings, so these results do not include it." in said
+    assert "each was given 6 trials" in methods_paragraph(results)
     running.listener().take()
     assert sentence not in mos_app.report(running.folder).findings
 
