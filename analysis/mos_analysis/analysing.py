@@ -36,6 +36,7 @@ from .observations import (
     outcome_key,
 )
 from .outcomes import Outcome
+from .phrases import listing
 from .ratings import Ratings, joined_attributes, sentences_table
 from .rows import rows_where
 from .scales import Scale
@@ -193,7 +194,8 @@ def _analysis(
     is_kept = ~observed["listener"].isin(list(ratings.exclusions))
     if not is_kept.any():
         raise AnalysisError(
-            "Every listener is excluded, so no ratings are left. Ease the screening."
+            "Every listener is excluded, so no ratings are left. Ease the screening. The reasons "
+            f"are: {listing(dict.fromkeys(ratings.exclusions.values()), 3, '; ')}."
         )
     everyone, is_counted = rows_where(observed, has_score), has_score & is_kept
     # These come first, so that their working memory is free again before the kept rows are copied.

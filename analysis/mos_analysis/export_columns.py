@@ -67,15 +67,27 @@ def with_studies_apart(ratings: pd.DataFrame) -> pd.DataFrame:
     if "listener" not in ratings or not marks:
         return ratings
     names = ratings["listener"].astype(str)
-    is_shared = names.isin([name for name in names.unique() if ALSO_NAMED in name]).to_numpy()
+    is_shared = names.isin([name for name in names.unique() if ALSO_NAMED in str(name)]).to_numpy()
     for mark in marks:
         labels = ratings[mark].fillna("").astype(str)
         own = labels[~is_shared]
         if own.nunique() > 1 and (own.groupby(names.to_numpy()[~is_shared]).nunique() > 1).any():
+            if mark == IDENTITY:
+                _require_identities(names[~is_shared], own)
             apart = labels + "/" + names if mark == STUDY else names + "/" + labels
             names = apart.mask(is_shared, names.to_numpy())
             ratings = ratings.assign(listener=names)
     return ratings
+
+
+def _require_identities(names: pd.Series, identities: pd.Series) -> None:
+    """Refuse a row with no identity whose listener has one elsewhere. It may be anyone's."""
+    is_unclear = (identities == "").to_numpy() & names.isin(names[identities != ""]).to_numpy()
+    if is_unclear.any():
+        raise AnalysisError(
+            f"Row {names.index[is_unclear][0]}: this listener has an {IDENTITY} in other rows but "
+            "not here. Copy it if they are the same person, or else give them another name."
+        )
 
 
 def lineup_codes(ratings: pd.DataFrame) -> np.ndarray:

@@ -141,7 +141,7 @@ def samples(
     >>> mixed = mos_app.mix(clean, talker, snr=[0, 10], out="set")
     >>> page = mos_app.samples({"noisy": mixed.air, "clean": mixed.clean}, out="page", count=1)
     >>> page.path.as_posix(), page.choice
-    ('page/index.html', '1 of the 2 items were drawn at random, with seed 0.')
+    ('page/index.html', '1 of the 2 items was drawn at random, with seed 0.')
     """
     require_in_range(count=count, seed=seed)
     folder = output_folder(out)

@@ -7,9 +7,11 @@ repeats would average unlike things, or claim ratings that nobody gave.
 import numpy as np
 import pandas as pd
 
+from mos_analysis.errors import AnalysisError
 from mos_analysis.export_columns import IDENTITY, STUDY, with_studies_apart
 from mos_analysis.labels import has_repeats
 from mos_analysis.phrases import counted
+from mos_app.errors import UserError
 from mos_app.io.tables.sheet import plain
 from mos_app.io.terminal import shell_quoted
 
@@ -29,11 +31,15 @@ def with_distinct_listeners(reader: TableReader, table: pd.DataFrame) -> pd.Data
     marks = reader.texts_at((STUDY, IDENTITY), table.index)
     labels = {mark: column.to_numpy() for mark, column in marks.items()}
     studies = set(labels.get(STUDY, ()))
-    apart = with_studies_apart(table.assign(**labels)).drop(columns=list(labels))
+    try:
+        apart = with_studies_apart(table.assign(**labels)).drop(columns=list(labels))
+    except AnalysisError as error:
+        raise UserError(f"{reader.sheet.path}: {error}") from None
     if len(studies) > 1 and apart["listener"].nunique() > table["listener"].nunique():
+        options = " ".join(f"--ignore {shell_quoted(reader.roles[mark][0])}" for mark in marks)
         reader.remarks.append(
             f"The rows are from {len(studies)} studies, whose listeners count as different "
-            f"people. If they are the same, give --ignore {shell_quoted(reader.roles[STUDY][0])}."
+            f"people. If they are the same, give {options}."
         )
     if {"position", "response_ms", "plays"} <= set(reader.cells) and not reader.hints.repeats:
         # In an export, a listener's trial has one position, one item and one time.

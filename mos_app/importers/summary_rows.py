@@ -23,7 +23,7 @@ def drop_summary_rows(reader: TableReader) -> None:
     columns: dict[str, pd.Series] = {role: reader.texts(role) for role in roles}
     columns["first column"] = reader.cells.iloc[:, 0]
     if SCALE in reader.roles:
-        reader.drop_rows(_summaries_in_export(reader, pd.DataFrame(columns)), WHY)
+        _drop_added_rows(reader, pd.DataFrame(columns))
         return
     spellings = {text for column in columns.values() for text in distinct(column)}
     word_of = {text: plain(text) for text in spellings if plain(text) in SUMMARIES}
@@ -50,30 +50,28 @@ def drop_summary_rows(reader: TableReader) -> None:
     reader.drop_rows(list(labels.index[summary]), WHY)
 
 
-def _summaries_in_export(reader: TableReader, labels: pd.DataFrame) -> list[int]:
-    """Return the rows that were added to an export to sum it up, and ask about other added scores.
+def _drop_added_rows(reader: TableReader, labels: pd.DataFrame) -> None:
+    """Leave out the rows that were added to an export to sum it up, and ask about other scores.
 
     An export states the scale in every rating, so a row without one was added by hand.
     """
     scales = reader.texts(SCALE)
     added = labels[scales.isin([text for text in distinct(scales) if ".." not in text])]
     if added.empty:
-        return []
+        return
     words, is_blank = added.map(plain), added == ""
-    is_summary = (
-        words.isin(SURE_SUMMARIES).any(axis=1)
-        | (words.isin(SUMMARIES).any(axis=1) & is_blank.any(axis=1))
-        | is_blank.filter(["item", "system"]).all(axis=1)
-    )
+    is_summary = words.isin(SURE_SUMMARIES).any(axis=1)
+    is_summary |= words.isin(SUMMARIES).any(axis=1) & is_blank.any(axis=1)
     scores = reader.numbers(reader.roles.get("score") or reader.unread).loc[added.index]
-    has_score = scores.notna().any(axis=1)
-    if (unclear := has_score & ~is_summary).any():
+    is_other_score = scores.notna().any(axis=1) & ~is_summary
+    if (unclear := is_other_score & ~is_blank.filter(["item", "system"]).all(axis=1)).any():
         raise reader.error(
             f"there is a score but no {SCALE}, which every rating of an export has. Remove the row "
             "if it sums up others. If it is a rating, fill in its cells as in the other rows.",
             unclear.idxmax(),
         )
-    return list(added.index[is_summary & (has_score | words.isin(SUMMARIES).any(axis=1))])
+    reader.drop_rows(list(added.index[is_summary]), WHY)
+    reader.drop_rows(list(added.index[is_other_score]), "a number with no item and no system")
 
 
 def _require_summaries(

@@ -134,7 +134,8 @@ def chosen(samples: SampleSet, named: Sequence[str], count: int, seed: int) -> S
         over = [f"{n:,} sentences"] if (n := len(set(shared.values()))) > 1 else []
         over += ["conditions"] if is_even else []
         evenly = f", evenly over their {' and their '.join(over)}" if over else ""
-        choice = f"{count:,} of the {total} were drawn at random{evenly}, with seed {seed}."
+        were = "was" if count == 1 else "were"
+        choice = f"{count:,} of the {total} {were} drawn at random{evenly}, with seed {seed}."
     if samples.dropped:
         choice += (
             f" It leaves out {samples.dropped:,} of the set's "

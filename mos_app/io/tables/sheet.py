@@ -32,6 +32,7 @@ MAX_CELLS = 20_000_000
 MAX_COLUMNS = 5000
 REMEMBERED_TEXTS = 2**17
 ROWS_AT_ONCE = 500
+SHARED_BY_HEADERS = 3  # a row with this many of the header's names is a header too
 HEADER_WITHIN = 50  # the header must be among this many first rows
 DAMAGE = (zipfile.BadZipFile, zlib.error, ParseError, LookupError, ValueError)  # from a workbook
 UNNAMED = "unnamed column"
@@ -301,6 +302,8 @@ def _cells(
         else:
             data = []
             for number, given in block.filled_rows(path):
+                if numbers:  # Straight under the header, such a row is its second line.
+                    _refuse_other_header(path, number, given, header)
                 row = _fitted(path, number, given, width, separator)
                 if row == header:
                     skipped["the header again"].append(number)
@@ -336,6 +339,17 @@ def _is_ordinary(block: _Block, header: list[str]) -> bool:
         )
         and "\n" not in "".join(block.cells)
     )
+
+
+def _refuse_other_header(path: Path, number: int, row: list[str], header: list[str]) -> None:
+    """Refuse the header of a second table that was pasted below, if its columns are others."""
+    if row[:1] != header[:1] or list(filter(None, row)) == list(filter(None, header)):
+        return
+    if len(set(row) & set(header) - {""}) >= SHARED_BY_HEADERS:
+        raise UserError(
+            f"{path}, row {number} is a second header, with other columns than the first. Save "
+            "each table as a file of its own, and give both."
+        )
 
 
 def _fitted(path: Path, number: int, row: list[str], width: int, separator: str) -> list[str]:

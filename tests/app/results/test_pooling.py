@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import mos_app
-from mos_analysis import analyse
+from mos_analysis import AnalysisError, analyse
 from mos_analysis.simulation import simulate_ratings
 from mos_app import UserError
 from mos_app.reporting.findings import findings
@@ -278,3 +278,30 @@ def test_a_score_that_was_added_to_an_export_by_hand_is_asked_about(run, tmp_pat
     path.write_text(f"{table.to_csv(index=False)}Mittelwert,alle,alle,3\n")
     said = refused("report", path, "--out", tmp_path / "out")
     assert f"row {len(table) + 2}: there is a score but no rating_scale" in said
+
+
+def test_a_typed_rating_without_its_listeners_identity_is_no_further_listener(run, tmp_path):
+    path, table = tmp_path / "export.csv", rated(run, 3).study.ratings()
+    typed = pd.concat([table, table.head(1).assign(item="new", identity="")], ignore_index=True)
+    typed.to_csv(path, index=False)
+    said = refused("report", path, "--out", tmp_path / "out")
+    assert f"{len(table) + 2}: this listener has an identity in other rows" in said
+    assert path.name in said
+    with pytest.raises(AnalysisError, match="has an identity in other rows"):
+        analyse(typed)
+
+
+def test_an_exports_total_with_no_listener_is_refused_in_python(run):
+    table = rated(run, 3).study.ratings()
+    table.loc[len(table), "score"] = 3
+    with pytest.raises(AnalysisError, match=f"Row {len(table) - 1} has no"):
+        analyse(table)
+
+
+@pytest.mark.parametrize("wider_first", [True, False])
+def test_pasted_exports_with_other_columns_are_named_as_such(run, tmp_path, wider_first):
+    path, table = tmp_path / "export.csv", rated(run, 3).study.ratings()
+    both = [table, table.drop(columns="plays")][:: 1 if wider_first else -1]
+    path.write_text("".join(each.to_csv(index=False) for each in both))
+    said = refused("report", path, "--out", tmp_path / "out")
+    assert f"row {len(table) + 2} is a second header" in said
