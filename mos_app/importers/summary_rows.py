@@ -22,9 +22,13 @@ def drop_summary_rows(reader: TableReader) -> None:
     roles = [role for role in ("listener", "item", "system") if role in reader.roles]
     columns: dict[str, pd.Series] = {role: reader.texts(role) for role in roles}
     columns["first column"] = reader.cells.iloc[:, 0]
-    if SCALE in reader.roles:
-        _drop_added_rows(reader, pd.DataFrame(columns))
-        return
+    # Someone's own table may state its scale too, but perhaps only once.
+    if SCALE in reader.roles and "system" in roles:
+        scales = reader.texts(SCALE)
+        is_added = scales.isin([text for text in distinct(scales) if ".." not in text])
+        if is_added.mean() < 0.5:
+            _drop_added_rows(reader, pd.DataFrame(columns)[is_added])
+            return
     spellings = {text for column in columns.values() for text in distinct(column)}
     word_of = {text: plain(text) for text in spellings if plain(text) in SUMMARIES}
     if not word_of:
@@ -50,13 +54,11 @@ def drop_summary_rows(reader: TableReader) -> None:
     reader.drop_rows(list(labels.index[summary]), WHY)
 
 
-def _drop_added_rows(reader: TableReader, labels: pd.DataFrame) -> None:
+def _drop_added_rows(reader: TableReader, added: pd.DataFrame) -> None:
     """Leave out the rows that were added to an export to sum it up, and ask about other scores.
 
-    An export states the scale in every rating, so a row without one was added by hand.
+    `added` has the labels of the rows with no scale, which an export states in every rating.
     """
-    scales = reader.texts(SCALE)
-    added = labels[scales.isin([text for text in distinct(scales) if ".." not in text])]
     if added.empty:
         return
     words, is_blank = added.map(plain), added == ""

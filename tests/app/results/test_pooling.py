@@ -305,3 +305,9 @@ def test_pasted_exports_with_other_columns_are_named_as_such(run, tmp_path, wide
     path.write_text("".join(each.to_csv(index=False) for each in both))
     said = refused("report", path, "--out", tmp_path / "out")
     assert f"row {len(table) + 2} is a second header" in said
+
+
+def test_a_table_that_states_its_scale_in_one_row_keeps_all_its_ratings(run, tmp_path):
+    table = rated(run, 3).study.ratings()[["listener", "item", "system", "score"]]
+    table.assign(rating_scale=pd.Series(["1..5"])).to_csv(tmp_path / "own.csv", index=False)
+    assert len(results_of(tmp_path / "own.csv", Options()).ratings) == len(table)
