@@ -9,6 +9,15 @@ FLAGS = ["--autoplay-policy=document-user-activation-required", "--disable-backg
 # A pause after each action stands in for a busy machine. It exposes a test that passes only
 # while it is quicker than a clip or a timer.
 PAUSE_MS = float(os.environ.get("MOS_TEST_PAUSE_MS", "0"))
+# A slow network exposes the opposite: a test that acts before the page is ready for it.
+LATENCY_MS = float(os.environ.get("MOS_TEST_LATENCY_MS", "0"))
+
+
+def delay_requests(page):
+    tools = page.context.new_cdp_session(page)
+    tools.send("Network.enable")
+    unlimited = {"offline": False, "downloadThroughput": -1, "uploadThroughput": -1}
+    tools.send("Network.emulateNetworkConditions", unlimited | {"latency": LATENCY_MS})
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +50,8 @@ def new_page(chromium):
         context.on(
             "console", lambda line: "Content Security" in line.text and errors.append(line.text)
         )
+        if LATENCY_MS:
+            context.on("page", delay_requests)
         return context.new_page()
 
     yield make

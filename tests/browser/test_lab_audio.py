@@ -63,7 +63,8 @@ def test_from_dropped_folders_to_study_toml(opened, tmp_path):
     until(lambda: page.evaluate("document.querySelector('audio').currentTime") > 0)
     assert page.evaluate("document.querySelector('audio').duration") == pytest.approx(0.7)
     page.get_by_label("Name of ours").fill("mine")
-    page.keyboard.press("Enter")
+    with page.expect_navigation():  # which also waits for the new page's scripts
+        page.keyboard.press("Enter")
     expect(page.locator("thead")).to_contain_text("mine")
 
     with page.expect_file_chooser() as chooser:

@@ -55,6 +55,12 @@ def test_a_finished_session_is_hidden_from_the_next_person_and_a_code_leads_back
     assert stored() == [["L001", 1], ["L001", 2]]
 
 
+def open_withdrawal(page):
+    """Press Withdraw once the trial is there. Until then, the page may still move the focus."""
+    expect(page.locator("#step")).to_be_visible()
+    page.get_by_role("button", name="Withdraw").press("Enter")
+
+
 def hand_over(page):
     page.get_by_role("button", name="new listener").press("Enter")
     with page.expect_navigation():
@@ -91,7 +97,7 @@ def test_a_tab_that_slept_for_long_asks_whose_it_is_and_drops_the_proof(running,
     page.keyboard.press("Space")
     page.get_by_role("button", name="Yes, go on").press("Enter")
     page.reload()
-    page.get_by_role("button", name="Withdraw").press("Enter")
+    open_withdrawal(page)
     expect(page.get_by_role("dialog").get_by_role("textbox")).to_be_visible()
     expect(page.locator("#resume-code")).to_be_empty()
 
@@ -117,7 +123,7 @@ def test_after_a_mere_yes_deleting_needs_the_code_which_may_be_full_width(runnin
     for typed, outcome in [("1-00000-00000", "not right"), (full_width, "You have withdrawn")]:
         assert stored() == [["L001", 4]]
         page.goto(address)
-        page.get_by_role("button", name="Withdraw").press("Enter")
+        open_withdrawal(page)
         expect(page.get_by_role("dialog")).to_contain_text("L001")
         check_page(page)
         page.get_by_role("dialog").get_by_role("textbox").fill(typed)
@@ -162,12 +168,13 @@ def test_an_invited_listener_proves_a_withdrawal_by_their_link(tmp_path, new_pag
         (link,) = Study.open(study).invite(1, address)
         page = new_tab(start(new_page(), link), address)
         page.get_by_role("button", name="Yes, go on").press("Enter")
-        page.get_by_role("button", name="Withdraw").press("Enter")
+        open_withdrawal(page)
         expect(page.get_by_role("button", name="Delete my answers")).to_have_count(0, timeout=2000)
         expect(page.get_by_role("dialog")).to_contain_text("your own link")
         page.goto(link)
-        for name in ("Continue", "Withdraw", "Delete my answers"):
-            page.get_by_role("button", name=name, exact=True).press("Enter")
+        page.get_by_role("button", name="Continue", exact=True).press("Enter")
+        open_withdrawal(page)
+        page.get_by_role("button", name="Delete my answers").press("Enter")
         expect(page.get_by_text("You have withdrawn")).to_be_visible()
 
 
