@@ -138,13 +138,14 @@ def analyse(
     table = ratings.table if isinstance(ratings, Ratings) else with_studies_apart(ratings)
     require_columns(table)
     question = chosen_question(table, question)
+    reasons = None if exclude is None else _reasons(exclude, table)
     if isinstance(ratings, Ratings):
         excluded, untested = dict(ratings.exclusions), dict(ratings.controls)
     else:
         # Only this question's rows are read, since a stated scale need not suit the others.
         answers = table[table["question"] == question] if question else table
-        if exclude is not None:  # The exclusions decide which of a person's sessions are joined.
-            is_out = as_text(answers["listener"]).isin(list(_reasons(exclude, table)))
+        if reasons is not None:  # The exclusions decide which of a person's sessions are joined.
+            is_out = as_text(answers["listener"]).isin(list(reasons))
             answers = answers.assign(**{EXCLUDED: is_out})
         own = None if CONTROL in answers else ()
         ratings, excluded, untested = (
@@ -156,7 +157,7 @@ def analyse(
         require_known(controls, ratings.systems_in(table), "system"), OTHER_CONTROL
     )
     given = {
-        "exclusions": None if exclude is None else excluded | _reasons(exclude, table),
+        "exclusions": None if reasons is None else excluded | reasons,
         "controls": None if controls is None else named | untested,
         "against": against,
         "margin": margin,

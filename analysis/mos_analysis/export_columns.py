@@ -81,7 +81,10 @@ def with_studies_apart(ratings: pd.DataFrame) -> pd.DataFrame:
 
 
 def _require_identities(names: pd.Series, identities: pd.Series) -> None:
-    """Refuse a row with no identity whose listener has one elsewhere. It may be anyone's."""
+    """Refuse a row with no identity whose listener has one in other rows.
+
+    It could be that listener's rating, or that of another person with the same name.
+    """
     is_unclear = (identities == "").to_numpy() & names.isin(names[identities != ""]).to_numpy()
     if is_unclear.any():
         raise AnalysisError(

@@ -166,6 +166,11 @@ def is_for_pattern(reader: TableReader, column: str) -> bool:
     return any(reader.fits_pattern(text) for text in reader.cells[column].head(50))
 
 
+def is_exported_scale(text: str) -> bool:
+    """Say whether a cell writes a scale as our exports do, such as "1..5"."""
+    return ".." in text
+
+
 def use_marks(reader: TableReader) -> None:
     """Find the columns in which an export says how to analyse it, and the column of repeats."""
     reader.use_first("excluded", "excluded", "exclude")
@@ -173,8 +178,8 @@ def use_marks(reader: TableReader) -> None:
     for mark in GENERAL_MARKS:
         reader.use_first(mark, plain(mark))
     for name in reader.candidates(["ratingscale"]):
-        # Only our exports write a scale like this. A row of totals or units leaves it empty.
-        if reader.holds_mostly(name, lambda text: ".." in text):
+        # A row of totals or units leaves it empty.
+        if reader.holds_mostly(name, is_exported_scale):
             reader.use("rating_scale", [name])
             for mark in EXPORT_MARKS:
                 reader.use_first(mark, plain(mark))

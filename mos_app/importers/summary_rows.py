@@ -6,7 +6,7 @@ from mos_analysis.export_columns import SCALE
 from mos_analysis.labels import distinct
 from mos_app.io.tables.sheet import plain
 
-from .columns import SUMMARIES, SURE_SUMMARIES
+from .columns import SUMMARIES, SURE_SUMMARIES, is_exported_scale
 from .table_reader import TableReader
 
 ROUNDING = 0.051
@@ -25,7 +25,7 @@ def drop_summary_rows(reader: TableReader) -> None:
     # Someone's own table may state its scale too, but perhaps only once.
     if SCALE in reader.roles and "system" in roles:
         scales = reader.texts(SCALE)
-        is_added = scales.isin([text for text in distinct(scales) if ".." not in text])
+        is_added = ~scales.isin(list(filter(is_exported_scale, distinct(scales))))
         if is_added.mean() < 0.5:
             _drop_added_rows(reader, pd.DataFrame(columns)[is_added])
             return

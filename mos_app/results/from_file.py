@@ -44,6 +44,7 @@ from mos_app.methods import Method, all_methods, method_named
 from .anchoring import check_studies_in_file
 from .loaded_ratings import BY_EXPERIMENTER, LoadedRatings, named_outcome
 from .options import Options
+from .people import counted_people
 from .rules import chosen_controls, unapplied_notes
 
 
@@ -78,7 +79,7 @@ def ratings_of_file(imported: ImportedRatings, options: Options) -> LoadedRating
     # Another pooled file may have the same names for other people.
     persons = {who: f"{path}/{own}" for who, own in marked(marks, "listener", SAME_PERSON).items()}
     if (people := len(set(persons.values()))) < len(persons):
-        who = "1 person" if people == 1 else f"{people:,} people"
+        who = counted_people(people)
         notes.append(f"By the column {SAME_PERSON}, {len(persons):,} of its listeners are {who}.")
     given, persons = with_people_joined(given, persons, excluded)
     question = imported.question if _is_one_of_several(imported.question) else ""

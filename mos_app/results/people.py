@@ -52,8 +52,12 @@ def shared_people_sentence(parts: Sequence[LoadedRatings], tests: str) -> str:
     sessions = Counter(person for _, person in sessions_of(parts))
     if not (count := sum(each > 1 for each in sessions.values())):
         return ""
-    who = "1 person" if count == 1 else f"{count:,} people"
-    return f"{who} took more than one of {tests}. Each is counted once."
+    return f"{counted_people(count)} took more than one of {tests}. Each is counted once."
+
+
+def counted_people(count: int) -> str:
+    """Return a phrase such as "1 person" or "3 people"."""
+    return "1 person" if count == 1 else f"{count:,} people"
 
 
 def sessions_of(parts: Sequence[LoadedRatings]) -> Iterator[tuple[str, str]]:

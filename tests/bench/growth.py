@@ -20,7 +20,7 @@ from playwright.sync_api import sync_playwright
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from support.commands import Server
 from support.growth import KINDS, copy_listeners, newcomer, up_to_the_last_answer
-from support.pages import at, listen, start
+from support.pages import at, delay_requests, listen, start
 from support.studies import Running, make_study
 
 SYSTEMS = {"a": 0, "b": 10, "c": 20, "d": 30}
@@ -72,17 +72,7 @@ def server_ms(running):
 def in_browser(browser, study):
     with Server(study) as server:
         page = browser.new_context().new_page()
-        tools = page.context.new_cdp_session(page)
-        tools.send("Network.enable")
-        tools.send(
-            "Network.emulateNetworkConditions",
-            {
-                "offline": False,
-                "latency": LATENCY_MS,
-                "downloadThroughput": -1,
-                "uploadThroughput": -1,
-            },
-        )
+        tools = delay_requests(page, LATENCY_MS)
         start(page, server.address)
         first = page.wait_for_function(
             "() => document.querySelector('.player.main').textContent.startsWith('Play') && "

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from support.needs import program
+from support.pages import delay_requests
 
 FLAGS = ["--autoplay-policy=document-user-activation-required", "--disable-background-networking"]
 # A pause after each action stands in for a busy machine. It exposes a test that passes only
@@ -11,13 +12,6 @@ FLAGS = ["--autoplay-policy=document-user-activation-required", "--disable-backg
 PAUSE_MS = float(os.environ.get("MOS_TEST_PAUSE_MS", "0"))
 # A slow network exposes the opposite: a test that acts before the page is ready for it.
 LATENCY_MS = float(os.environ.get("MOS_TEST_LATENCY_MS", "0"))
-
-
-def delay_requests(page):
-    tools = page.context.new_cdp_session(page)
-    tools.send("Network.enable")
-    unlimited = {"offline": False, "downloadThroughput": -1, "uploadThroughput": -1}
-    tools.send("Network.emulateNetworkConditions", unlimited | {"latency": LATENCY_MS})
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +45,7 @@ def new_page(chromium):
             "console", lambda line: "Content Security" in line.text and errors.append(line.text)
         )
         if LATENCY_MS:
-            context.on("page", delay_requests)
+            context.on("page", lambda page: delay_requests(page, LATENCY_MS))
         return context.new_page()
 
     yield make

@@ -67,6 +67,15 @@ WATCH_PLAYER = """() => {
 expect.set_options(timeout=30_000)
 
 
+def delay_requests(page, latency_ms):
+    """Make each of a page's requests take longer, and return its DevTools session."""
+    tools = page.context.new_cdp_session(page)
+    tools.send("Network.enable")
+    unlimited = {"offline": False, "downloadThroughput": -1, "uploadThroughput": -1}
+    tools.send("Network.emulateNetworkConditions", unlimited | {"latency": latency_ms})
+    return tools
+
+
 def start(page, address):
     page.goto(address)
     return begin(page)
